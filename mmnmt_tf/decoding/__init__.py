@@ -1,0 +1,1 @@
+"""Search, and translating with trained runs."""

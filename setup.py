@@ -1,0 +1,45 @@
+from pathlib import Path
+
+from setuptools import find_packages, setup
+
+SERVE = ["fastapi>=0.115", "uvicorn>=0.30"]
+TEST = [*SERVE, "httpx", "hypothesis", "pytest", "pytest-xdist", "selenium"]
+
+setup(
+    name="mmnmt",
+    version="0.1.0",
+    description="Multimodal neural machine translation with compact bilinear pooling",
+    long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
+    long_description_content_type="text/markdown",
+    python_requires=">=3.11",
+    packages=[*find_packages(include=["mmnmt_tf*"]), "mmnmt_tf.configs"],
+    package_dir={"mmnmt_tf": "mmnmt_tf", "mmnmt_tf.configs": "configs"},
+    package_data={"mmnmt_tf": ["py.typed"], "mmnmt_tf.configs": ["*.yaml"], "mmnmt_tf.serving": ["page/*"]},
+    install_requires=[
+        "tensorflow>=2.22,<2.23",
+        "tensorflow-text>=2.22,<2.23",
+        "keras>=3.16,<3.17",
+        "click>=8.2",
+        "filelock>=3.16",
+        "huggingface_hub>=1.0",
+        "matplotlib>=3.9",
+        "nltk>=3.9",
+        "numpy>=2.0",
+        "pillow>=11.0",
+        "pydantic>=2.9,<3",
+        "pyyaml>=6.0",
+        "sacrebleu>=2.5,<3",
+        "sacremoses>=0.2,<0.3",
+        "safetensors>=0.5",
+        "sentencepiece>=0.2",
+        "tensorboard>=2.22",
+        "tqdm>=4.66",
+    ],
+    extras_require={
+        "serve": SERVE,
+        "gpu": ["tensorflow[and-cuda]>=2.22,<2.23"],
+        "test": TEST,
+        "dev": [*TEST, "mypy", "ruff", "types-PyYAML", "types-tqdm"],
+    },
+    entry_points={"console_scripts": ["mmnmt = mmnmt_tf.cli:main"]},
+)
