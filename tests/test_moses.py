@@ -20,7 +20,8 @@ def test_reproduces_the_official_files(multi30k, moses, split):
     task = multi30k / "data/task1"
     raw = gzip.decompress((task / f"raw/{split}.{moses.language}.gz").read_bytes()).decode().rstrip("\n").split("\n")
     official = (task / f"tok/{split}.lc.norm.tok.{moses.language}").read_text("utf-8").rstrip("\n").split("\n")
-    assert [" ".join(moses.tokenize(line)) for line in raw] == official
+    # By tokens, because the Perl script left stray spaces in one English line.
+    assert [moses.tokenize(line) for line in raw] == [line.split() for line in official]
 
 
 @pytest.mark.parametrize("space", ["\t", "\xa0", "\u202f", "\u2028", "\x85", "\f", "\r", "\n", " \t "])
@@ -50,6 +51,7 @@ def test_blank_gives_blank():
         ("de", 'Ein Mann (ca. 30) hält ein "Stopp"-Schild, und zwar vor McDonald\'s.'),
         ("de", "Wie geht's dir, und wie steht's um die 1,5 Meter?"),
         ("de", "Sie ruft: 'so nicht' und geht."),
+        ("de", "Um 11:27 Uhr sitzt Hans' Hund und/oder Katze im Wendy's-Restaurant."),
         ("en", "The dog's owner isn't at the Jones' house & pays $5.50."),
         ("fr", "L'homme n'a qu'un chien."),
         ("cs", "Má 3 psy a koček 5."),

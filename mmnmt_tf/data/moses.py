@@ -8,9 +8,16 @@ Rule = tuple[str, str]
 
 # Moses has no German rules for joining. These patterns mean the same to Python and to RE2, so the export shares them.
 # Before Moses joins, while a lone apostrophe cannot yet be mistaken for an opening quote: geht's, McDonald's.
-BEFORE_JOINING: dict[str, list[Rule]] = {"de": [(r"([^ ;:(,]) &apos; (s\.?)( |$)", r"\1&apos;\2\3")]}
-# Afterwards, once quotes are known to open or close: ein "Stopp"-Schild.
-AFTER_JOINING: dict[str, list[Rule]] = {"de": [(r"""(["')]) -([^ -])""", r"\1-\2")]}
+BEFORE_JOINING: dict[str, list[Rule]] = {"de": [(r"([^ ;:(,]) &apos; ([st])([ .-]|$)", r"\1&apos;\2\3")]}
+# Afterwards, once it is known which quotes open and which close.
+AFTER_JOINING: dict[str, list[Rule]] = {
+    "de": [
+        (r"""(["')]) -([^ -])""", r"\1-\2"),  # "Stopp"-Schild
+        (r"^([^']*[sßxz]) '([^' .,:;!?)][^']*)$", r"\1' \2"),  # Hans' Hund, when no second apostrophe makes it a quote
+        (r"([0-9]): ([0-9])", r"\1:\2"),  # 11:27
+        (r" / ", "/"),  # und/oder
+    ]
+}
 
 
 class Moses:
