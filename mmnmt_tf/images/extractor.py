@@ -5,16 +5,19 @@ import glob
 import io
 import os
 import shutil
+import sys
 from collections import deque
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 import tensorflow as tf
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from tqdm import tqdm
 
+from mmnmt_tf.errors import InputError
 from mmnmt_tf.images.graph import resize
 from mmnmt_tf.images.photos import Photo, load_photo, photo_fingerprint
 from mmnmt_tf.images.resnet import load_resnet, weights_fingerprint
@@ -59,9 +62,11 @@ class Extractor:
 
 def extract_to_file(paths: Sequence[Path], out: Path, weights: str) -> None:
     """Write the photos' maps as a float16 `.npy`. `out` appears only when whole; a stopped call resumes."""
+    if out.is_dir():
+        raise InputError(f"{out} is a folder. Name a file for the features, such as {out / 'features.npy'}.")
     key = _key(paths, weights)
     out.parent.mkdir(parents=True, exist_ok=True)
-    with _lock(out):
+    with _only_writer(out):
         _write(paths, out, weights, key)
 
 
@@ -69,9 +74,10 @@ def cached_features(paths: Sequence[Path], weights: str) -> Path:
     """A file with the photos' maps, extracted unless the same photos have met the same weights before."""
     key = _key(paths, weights)
     out = cache_dir("features") / f"{key}.npy"
-    with _lock(out):
-        if not out.exists():
-            _write(paths, out, weights, key)
+    if not out.exists():
+        with _only_writer(out):
+            if not out.exists():  # The process that we waited for may have made it.
+                _write(paths, out, weights, key)
     return out
 
 
@@ -81,8 +87,20 @@ def _key(paths: Sequence[Path], weights: str) -> str:
     return digest(FORMAT_VERSION, weights_fingerprint(weights), photos)
 
 
-def _lock(out: Path) -> FileLock:
-    return FileLock(out.with_name(f".{out.name}.lock"))
+@contextmanager
+def _only_writer(out: Path) -> Iterator[None]:
+    path = out.with_name(f".{out.name}.lock")
+    lock = FileLock(path)
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        print(f"Waiting for another process that is writing {out}", file=sys.stderr)
+        lock.acquire()
+    try:
+        yield
+        path.unlink(missing_ok=True)  # Leave nothing beside the finished file.
+    finally:
+        lock.release()
 
 
 def _write(paths: Sequence[Path], out: Path, weights: str, key: str) -> None:

@@ -7,6 +7,7 @@ from mmnmt_tf.images.resnet import SIDE
 
 _UNKNOWN = "The image is broken, or is not a JPEG, PNG, WebP, BMP or GIF file."
 _TOO_LARGE = f"The image has more than {MAX_PIXELS:,} pixels. Scale it down."
+_PALETTE_BMP = "The image is a BMP of fewer than 24 bits a pixel. Save it as PNG."
 _ORIENTATION_TAG = 0x0112
 _EXIF_BYTES = 1 << 16  # The most that a JPEG segment holds.
 
@@ -43,7 +44,10 @@ def _jpeg(encoded: tf.Tensor) -> tf.Tensor:
 def _png(encoded: tf.Tensor) -> tf.Tensor:
     width, height = tf.unstack(_numbers(encoded, [16, 20], 4, big_endian=True))
     pixels = tf.io.decode_png(_within_limit(encoded, height, width), 4)
-    return _upright(_on_white(pixels), _after(encoded, b"eXIf"))
+    # For an opaque PNG of fewer than 8 bits, the decoder makes up an alpha that is almost transparent.
+    opaque = (_numbers(encoded, [24], 1)[0] < 8) & (tf.size(tf.strings.split(encoded, b"tRNS", maxsplit=1)) == 1)
+    pixels = tf.cond(opaque, lambda: pixels[..., :3], lambda: _on_white(pixels))
+    return _upright(pixels, _after(encoded, b"eXIf"))
 
 
 def _webp(encoded: tf.Tensor) -> tf.Tensor:
@@ -52,8 +56,9 @@ def _webp(encoded: tf.Tensor) -> tf.Tensor:
     lossless = _numbers(encoded, [21], 4) // [1, 1 << 14] % (1 << 14) + 1
     lossy = _numbers(encoded, [26, 28], 2) % (1 << 14)
     size = tf.where(_has(encoded, 12, b"VP8X"), extended, tf.where(_has(encoded, 12, b"VP8L"), lossless, lossy))
-    pixels = tf.io.decode_image(_within_limit(encoded, size[1], size[0]), 4, expand_animations=False)
-    return _upright(_on_white(pixels), _after(encoded, b"EXIF")[4:])
+    pixels = tf.io.decode_image(_within_limit(encoded, size[1], size[0]), expand_animations=False)
+    pixels = tf.cond(tf.shape(pixels)[2] == 4, lambda: _on_white(pixels), lambda: pixels)
+    return _upright(pixels, _after(encoded, b"EXIF")[4:])
 
 
 def _gif(encoded: tf.Tensor) -> tf.Tensor:
@@ -64,7 +69,10 @@ def _gif(encoded: tf.Tensor) -> tf.Tensor:
 def _bmp(encoded: tf.Tensor) -> tf.Tensor:
     width, height = tf.unstack(_numbers(encoded, [18, 22], 4))
     height = tf.minimum(height, (1 << 32) - height)  # Negative when the rows run from the top.
-    return tf.io.decode_bmp(_within_limit(encoded, height, width), 3)
+    encoded = _within_limit(encoded, height, width)
+    # The decoder would take a palette's indices for shades of grey.
+    with tf.control_dependencies([tf.Assert(_numbers(encoded, [28], 2)[0] >= 24, [_PALETTE_BMP])]):
+        return tf.io.decode_bmp(encoded, 3)
 
 
 def _within_limit(encoded: tf.Tensor, height: tf.Tensor, width: tf.Tensor) -> tf.Tensor:

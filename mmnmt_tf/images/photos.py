@@ -39,7 +39,7 @@ def check_photos(paths: Sequence[Path], origins: Sequence[str]) -> None:
         with _opened(path, f"{origin}: ") as image:
             # Only decoding finds a truncated file. A JPEG can be decoded at an eighth of its size.
             image.draft(None, (1, 1))
-            image.load()
+            ImageOps.exif_transpose(image)
     passed.touch()
 
 

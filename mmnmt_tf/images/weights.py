@@ -2,6 +2,7 @@
 
 import hashlib
 import sys
+import warnings
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
@@ -121,7 +122,8 @@ def _read_timm(path: Path) -> Parameters:
 def _read_keras(path: Path) -> Parameters:
     network = keras.applications.ResNet50(include_top=False, weights=None)
     try:
-        network.load_weights(path)
+        with warnings.catch_warnings(action="ignore"):  # Another model's file draws a hundred before the error.
+            network.load_weights(path)
     except (OSError, ValueError, KeyError) as error:
         raise InputError(
             f"{path} does not hold the weights of keras.applications.ResNet50(include_top=False). "

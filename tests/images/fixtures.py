@@ -1,11 +1,13 @@
 """Weights and pictures for tests that must not download anything."""
 
 import io
+import struct
+import zlib
 from pathlib import Path
 
 import keras
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
 
 
 def random_resnet_weights(path: Path, seed: int = 0) -> Path:
@@ -43,3 +45,18 @@ def encode(image: Image.Image, kind: str, **options) -> bytes:
     file = io.BytesIO()
     image.save(file, kind, **options)
     return file.getvalue()
+
+
+def exif(orientation: int, endian: str = "<") -> Image.Exif:
+    tags = Image.Exif()
+    tags.endian = endian
+    tags[ExifTags.Base.Make] = "A camera"
+    tags[ExifTags.Base.Orientation] = orientation
+    return tags
+
+
+def png_claiming(width: int, height: int) -> bytes:
+    """A small PNG whose header states another size."""
+    png = encode(picture(), "PNG")
+    chunk = b"IHDR" + struct.pack(">II", width, height) + png[24:29]
+    return png[:12] + chunk + struct.pack(">I", zlib.crc32(chunk)) + png[33:]
