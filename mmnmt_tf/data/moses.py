@@ -13,7 +13,8 @@ BEFORE_JOINING: dict[str, list[Rule]] = {"de": [(r"([^ ;:(,]) &apos; ([st])([ .-
 AFTER_JOINING: dict[str, list[Rule]] = {
     "de": [
         (r"""(["')]) -([^ -])""", r"\1-\2"),  # "Stopp"-Schild
-        (r"^([^']*[sßxz]) '([^' .,:;!?)][^']*)$", r"\1' \2"),  # Hans' Hund, when no second apostrophe makes it a quote
+        # Hans' Hund, unless another apostrophe closes a quotation.
+        (r"^((?:[^']|'[st])*[sßxz]) '([^' .,:;!?)](?:[^']|'[st])*)$", r"\1' \2"),
         (r"([0-9]): ([0-9])", r"\1:\2"),  # 11:27
         (r" / ", "/"),  # und/oder
     ]
