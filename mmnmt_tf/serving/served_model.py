@@ -1,0 +1,132 @@
+"""An export, loaded for serving: checks each input, runs a signature, and says in plain words what was wrong."""
+
+import io
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+import tensorflow_text  # noqa: F401  Registers the ops that the graph uses.
+from google.protobuf import json_format
+from PIL import Image
+from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
+
+from mmnmt_tf.errors import InputError
+from mmnmt_tf.images.photos import load_photo
+from mmnmt_tf.serving.protocol import Columns, TooLargeError
+
+MAX_TEXT_BYTES = 20_000
+_NEWEST_FORMAT = 1
+_SETTINGS = ("source_language", "target_language", "image", "max_tokens")
+
+
+class ServedModel:
+    """The highest-numbered version in a folder. Safe to call from several threads."""
+
+    def __init__(self, export_dir: Path) -> None:
+        folder = _newest_version(export_dir)
+        self.version = int(folder.name)
+        self.settings = _read_settings(folder / "assets.extra" / "mmnmt.json")
+        try:
+            self._loaded = tf.saved_model.load(str(folder))
+        except (OSError, ValueError, RuntimeError, IndexError, tf.errors.OpError) as error:
+            raise InputError(f"The model in {folder} cannot be loaded ({error}). Export it again.") from None
+        self.signature_defs = _signature_defs(folder / "saved_model.pb")
+        self.shapes = {
+            signature: {name: tuple(spec.shape[1:]) for name, spec in function.structured_input_signature[1].items()}
+            for signature, function in self._loaded.signatures.items()
+        }
+
+    def predict(self, signature: str, columns: Columns) -> dict[str, np.ndarray]:
+        inputs = {
+            name: tf.stack([self._checked(name, value, f"{name}[{row}]") for row, value in enumerate(values)])
+            for name, values in columns.items()
+        }
+        try:
+            outputs = self._loaded.signatures[signature](**inputs)
+        except tf.errors.InvalidArgumentError as error:
+            raise InputError(_cause(error.message)) from None
+        return {name: tensor.numpy() for name, tensor in outputs.items()}
+
+    def warm_up(self) -> None:
+        """A signature's first call optimises its graph, which takes seconds that no client should wait for."""
+        photo = io.BytesIO()
+        Image.new("RGB", (32, 32), "grey").save(photo, "JPEG")
+        samples = {"text": b"A dog runs.", "image": photo.getvalue()}
+        for signature, shapes in self.shapes.items():
+            if shapes.keys() <= samples.keys():
+                self.predict(signature, {name: [samples[name]] for name in shapes})
+
+    def _checked(self, name: str, value: Any, place: str) -> Any:
+        if name == "image" and not value:
+            if self.settings["image"] == "required":
+                raise InputError(f"{place} is missing. This model needs a photo with each sentence.")
+            return b""
+        if value is None:
+            raise InputError(f"{place} is missing.")
+        if name == "image":
+            _check_photo(value, place)
+        if name == "text":
+            _check_text(value, place)
+        return value
+
+
+def _check_photo(encoded: bytes, place: str) -> None:
+    """The graph checks too, but cannot say which photo of a batch was at fault."""
+    if encoded.isascii() and encoded.decode().isprintable():
+        raise InputError(f'{place} is text, not a photo. Send the file\'s bytes as {{"b64": "..."}}.')
+    try:
+        load_photo(encoded)
+    except InputError as error:
+        raise InputError(f"{place}: {str(error).replace(' given in memory', '')}") from None
+
+
+def _check_text(text: bytes, place: str) -> None:
+    if len(text) > MAX_TEXT_BYTES:
+        raise TooLargeError(f"{place} has {len(text):,} bytes; the limit is {MAX_TEXT_BYTES:,}. Send one sentence.")
+    try:
+        text.decode()
+    except UnicodeDecodeError:
+        raise InputError(f"{place} is not valid UTF-8.") from None
+
+
+def _cause(message: str) -> str:
+    """The one readable sentence in TensorFlow's report, which also lists nodes and the exporter's source files."""
+    if marked := re.search(r"\[mmnmt\] (.*?) \[/mmnmt\]", message, re.DOTALL):
+        # tf.Assert brackets each of the values that make up a message.
+        return " ".join(marked[1].replace("] [", " ").split())
+    if asserted := re.search(r"assertion failed: \[(.*?)\]", message):
+        return asserted[1]
+    last = re.search(r"(?:\{\{.*?\}\})?([^\n]+)\n\s*\[\[", message)
+    return f"The model could not read its input: {last[1].strip() if last else 'it gave no cause'}"
+
+
+def _newest_version(export_dir: Path) -> Path:
+    versions = [file.parent for file in export_dir.glob("*/saved_model.pb") if file.parent.name.isdecimal()]
+    if versions:
+        return max(versions, key=lambda folder: int(folder.name))
+    if (export_dir / "saved_model.pb").exists():
+        raise InputError(f"{export_dir} is one version of an export. Name the folder that holds it.")
+    raise InputError(f"{export_dir} holds no <number>/saved_model.pb. Make one with: mmnmt export RUN --out DIR")
+
+
+def _read_settings(path: Path) -> dict[str, Any]:
+    try:
+        settings = json.loads(path.read_bytes())
+        if settings["format_version"] <= _NEWEST_FORMAT:
+            return {key: settings[key] for key in _SETTINGS}
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(f"{path} is missing or damaged. Export the run again with mmnmt export.") from None
+    raise InputError(f"{path} has format {settings['format_version']}, which is newer than this mmnmt. Upgrade mmnmt.")
+
+
+def _signature_defs(path: Path) -> dict[str, Any]:
+    definitions = SavedModel.FromString(path.read_bytes()).meta_graphs[0].signature_def
+    return {
+        name: json_format.MessageToDict(
+            definition, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
+        )
+        for name, definition in definitions.items()
+    }
