@@ -1,0 +1,4 @@
+# Table 1: MM attention, element-wise product.
+extends: base.yaml
+model:
+  fusion: product

@@ -1,0 +1,4 @@
+# Table 1: monomodal text.
+extends: base.yaml
+model:
+  fusion: none

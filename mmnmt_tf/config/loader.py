@@ -1,0 +1,171 @@
+"""Reads a config from YAML files and `--set` flags, and says where each fault stands."""
+
+import difflib
+from collections.abc import Iterator, Sequence
+from importlib import resources
+from pathlib import Path
+from typing import Any, NamedTuple, get_args
+
+import yaml
+from pydantic import ValidationError
+from pydantic.fields import FieldInfo
+
+from mmnmt_tf.config.rules import conflicts
+from mmnmt_tf.config.schema import WEIGHT_SOURCES, WORD_LISTS, Config, Section
+from mmnmt_tf.errors import InputError
+
+MAX_BYTES = 100_000
+MAX_EXTENDS = 20
+INSTALLED = Path(str(resources.files("mmnmt_tf.configs")))
+_NAME_OR_PATH = {"images.weights": WEIGHT_SOURCES, "data.hide_words": WORD_LISTS}
+
+
+class Setting(NamedTuple):
+    # Kept as text until the key's type is known, so that `7e-4` is a number and the language `no` is not false.
+    text: str | None
+    origin: str
+
+
+def fields(section: type[Section] = Config, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
+    """Each dotted key with its field."""
+    for name, field in section.model_fields.items():
+        if isinstance(field.default, Section):
+            yield from fields(type(field.default), f"{prefix}{name}.")
+        else:
+            yield prefix + name, field
+
+
+_FIELDS = dict(fields())
+_SECTIONS = {key[:end] for key in _FIELDS for end, character in enumerate(key) if character == "."}
+
+
+def load_config(file_or_name: str | Path, overrides: Sequence[str] = ()) -> Config:
+    """Read a config file or an installed config, then apply `key=value` overrides."""
+    path = _find(str(file_or_name), Path(), "--config")
+    settings = _read_with_parents(path, MAX_EXTENDS)
+    for override in overrides:
+        key, equals, text = (part.strip() for part in override.partition("="))
+        origin = f"--set {override}"
+        if not equals or key in _SECTIONS:
+            raise InputError(f"{origin}: write it as key=value, such as train.max_steps=1000.")
+        settings[key] = _setting(key, None if text in ("", "null", "~") else text, origin, Path())
+    return _validate(settings, str(path))
+
+
+def dump_config(config: Config) -> str:
+    return yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+
+
+def flatten(config: Config) -> dict[str, Any]:
+    values = {}
+    for key in _FIELDS:
+        value: Any = config
+        for name in key.split("."):
+            value = getattr(value, name)
+        values[key] = value
+    return values
+
+
+def _find(name: str, folder: Path, origin: str, child: Path | None = None) -> Path:
+    for path in (folder / Path(name).expanduser(), INSTALLED / name, INSTALLED / f"{name}.yaml"):
+        # A user's pre_attention.yaml may extend the installed one.
+        if path.is_file() and not (child and path.samefile(child)):
+            return path
+    installed = ", ".join(sorted(path.name for path in INSTALLED.glob("*.yaml")))
+    raise InputError(f"{origin}: there is no config {name}. Give a file's path, or one of: {installed}.")
+
+
+def _read_with_parents(path: Path, depth_left: int) -> dict[str, Setting]:
+    settings = _read(path)
+    parent = settings.pop("extends", None)
+    if parent is None or parent.text is None:
+        return settings
+    if not depth_left:
+        raise InputError(f"{parent.origin}: `extends` goes in a circle or over {MAX_EXTENDS} files. Shorten the chain.")
+    return _read_with_parents(_find(parent.text, path.parent, parent.origin, path), depth_left - 1) | settings
+
+
+def _read(path: Path) -> dict[str, Setting]:
+    if path.stat().st_size > MAX_BYTES:
+        raise InputError(f"{path} is over {MAX_BYTES:,} bytes, too large for a config. Is it the right file?")
+    try:
+        root = yaml.compose(path.read_bytes(), yaml.SafeLoader)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        fix = "Write `key: value`, and indent with spaces"
+        raise InputError(f"{path}, line {line}: not valid YAML ({error.problem}). {fix}.") from None
+    except yaml.YAMLError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except RecursionError:
+        raise InputError(f"{path} is nested too deeply. Config keys are at most three levels deep.") from None
+    settings: dict[str, Setting] = {}
+    if root is not None:
+        _collect(root, "", path, settings)
+    return settings
+
+
+def _collect(section: yaml.Node, prefix: str, path: Path, settings: dict[str, Setting]) -> None:
+    if section.tag.endswith(":null"):
+        return
+    if not isinstance(section, yaml.MappingNode):
+        what = prefix.rstrip(".") or "a config"
+        raise InputError(f"{path}, line {section.start_mark.line + 1}: {what} holds lines of `key: value`.")
+    seen: set[str] = set()
+    for name, value in section.value:
+        key = prefix + (name.value if isinstance(name, yaml.ScalarNode) else "?")
+        origin = f"{path}, line {name.start_mark.line + 1}"
+        if key in seen or key in settings:
+            raise InputError(f"{origin}: {key} is repeated. Keep one.")
+        seen.add(key)
+        if key in _SECTIONS:
+            _collect(value, f"{key}.", path, settings)
+        elif isinstance(value, yaml.ScalarNode):
+            text = None if value.tag.endswith(":null") else value.value
+            settings[key] = Setting(text, origin) if key == "extends" else _setting(key, text, origin, path.parent)
+        elif key in _FIELDS or key == "extends":
+            raise InputError(f"{origin}: {key} takes a single value, not a list or nested keys.")
+        else:
+            raise _unknown_key(key, origin)
+
+
+def _setting(key: str, text: str | None, origin: str, folder: Path) -> Setting:
+    if key not in _FIELDS:
+        raise _unknown_key(key, origin)
+    is_path = Path in get_args(_FIELDS[key].annotation) or (key in _NAME_OR_PATH and text not in _NAME_OR_PATH[key])
+    if text is not None and is_path:
+        text = str((folder / Path(text).expanduser()).absolute())
+    return Setting(text, origin)
+
+
+def _unknown_key(key: str, origin: str) -> InputError:
+    misplaced = [known for known in _FIELDS if known.rpartition(".")[2] == key.rpartition(".")[2]]
+    nearest = difflib.get_close_matches(key, misplaced or [*_FIELDS, *sorted(_SECTIONS), "extends"], n=1, cutoff=0)
+    return InputError(f"{origin}: unknown key {key}. Did you mean {nearest[0]}?")
+
+
+def _validate(settings: dict[str, Setting], file: str) -> Config:
+    nested: dict[str, Any] = {}
+    for key, setting in settings.items():
+        *sections, name = key.split(".")
+        target = nested
+        for section in sections:
+            target = target.setdefault(section, {})
+        target[name] = setting.text
+
+    def fault(key: str, problem: str) -> str:
+        if key not in settings:
+            return f"{file}: {key} {problem}."
+        return f"{settings[key].origin}: {key} is {settings[key].text or 'empty'}, but {problem}."
+
+    try:
+        config = Config.model_validate(nested)
+    except ValidationError as error:
+        faults = [
+            fault(".".join(map(str, each["loc"])), each["msg"].removeprefix("Value error, ").removeprefix("Input "))
+            for each in error.errors()
+        ]
+    else:
+        faults = [fault(key, fix) for key, fix in conflicts(config)]
+    if faults:
+        raise InputError("\n".join(faults))
+    return config

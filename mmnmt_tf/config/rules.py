@@ -1,0 +1,68 @@
+"""Combinations of settings that make no sense."""
+
+from collections.abc import Iterator
+
+from mmnmt_tf.config.schema import Config
+
+Conflict = tuple[str, str]  # the key to blame, and the fix
+
+
+def conflicts(config: Config) -> Iterator[Conflict]:
+    data, text, model, train, decode = config.data, config.text, config.model, config.train, config.decode
+    subwords = text.subwords != "none"
+    needs_fusion = "needs a multimodal model: set model.fusion, or leave this out"
+    words_only = "applies to whole words: set text.subwords to none, or leave this out"
+    timed_decay = train.decay in ("cosine", "plateau")
+    rules = [
+        (model.pre_attention != "none" and not model.multimodal, "model.pre_attention", needs_fusion),
+        (model.fusion_normalize and not model.multimodal, "model.fusion_normalize", needs_fusion),
+        (config.images.normalize != "none" and not model.multimodal, "images.normalize", needs_fusion),
+        (data.missing_images == "mask" and not model.multimodal, "data.missing_images", needs_fusion),
+        (
+            model.pre_attention_normalize and model.pre_attention == "none",
+            "model.pre_attention_normalize",
+            "needs model.pre_attention",
+        ),
+        (subwords and text.min_count > 1, "text.min_count", words_only),
+        (subwords and text.max_words, "text.max_words", words_only),
+        (subwords and decode.unknown != "keep", "decode.unknown", words_only),
+        (text.sampling and text.subwords != "unigram", "text.sampling", "needs text.subwords: unigram"),
+        (model.tie_embeddings == "all" and not text.joint, "model.tie_embeddings", "needs text.joint: true"),
+        (train.label_smoothing and model.output != "softmax", "train.label_smoothing", "needs model.output: softmax"),
+        (decode.shortlist and model.output == "hierarchical", "decode.shortlist", "needs another model.output"),
+        (model.variational_dropout and not model.dropout, "model.variational_dropout", "needs model.dropout above 0"),
+        (
+            decode.unknown != "keep" and text.min_count == 1 and not text.max_words,
+            "decode.unknown",
+            "needs text.min_count above 1 or text.max_words, or the model never learns to write the unknown word",
+        ),
+        (decode.dictionary and decode.unknown != "dictionary", "decode.dictionary", "needs decode.unknown: dictionary"),
+        (train.decay == "inverse_sqrt" and not train.warmup_steps, "train.decay", "needs train.warmup_steps"),
+        (timed_decay and not train.decay_steps, "train.decay", "needs train.decay_steps"),
+        (train.decay_steps and not timed_decay, "train.decay_steps", "needs train.decay: cosine or plateau"),
+        (
+            train.decay == "cosine" and train.decay_steps and train.decay_steps <= train.warmup_steps,
+            "train.decay_steps",
+            "must be above train.warmup_steps",
+        ),
+    ]
+    yield from ((key, fix) for broken, key, fix in rules if broken)
+    yield from _file_conflicts(config)
+
+
+def _file_conflicts(config: Config) -> Iterator[Conflict]:
+    data = config.data
+    splits = {"train": data.train, "val": data.val, "test": data.test}
+    named = {name for name, files in splits.items() if any(files.model_dump().values())}
+    own_text = any(files.source or files.target for files in splits.values())
+    for name, files in splits.items():
+        key = f"data.{name}"
+        if files.images and files.features:
+            yield f"{key}.features", f"cannot be used with {key}.images: keep one of them"
+        if not own_text or (name == "test" and name not in named):
+            continue
+        for side in ("source", "target"):
+            if not getattr(files, side):
+                yield f"{key}.{side}", "is needed: a corpus of your own has a source and a target for train and val"
+        if (config.model.multimodal or data.missing_images == "skip") and not (files.images or files.features):
+            yield f"{key}.images", f"is needed, or {key}.features, for a multimodal model or to skip lines"

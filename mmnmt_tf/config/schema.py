@@ -1,0 +1,203 @@
+"""Every config key. The text under a key is its entry in docs/config.md."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+SCORERS = ("additive", "dot", "multiplicative", "low_rank", "low_rank_diagonal", "fusionnet", "deep")
+FUSIONS = ("none", "concat", "sum", "product", "mcb")
+WEIGHT_SOURCES = ("imagenet", "timm/resnet50.a1_in1k")
+WORD_LISTS = ("colours",)
+
+
+def _built_in_or_registered(names: tuple[str, ...]) -> AfterValidator:
+    def check(name: str) -> str:
+        if name not in names and ">" not in name:
+            raise ValueError(f"should be one of {', '.join(names)}, or a class of your own as package>Name")
+        return name
+
+    return AfterValidator(check)
+
+
+Count = Annotated[int, Field(ge=1)]
+Width = Annotated[int, Field(ge=1, le=65536)]
+Beam = Annotated[int, Field(ge=1, le=1000)]
+Rate = Annotated[float, Field(ge=0, lt=1)]
+Positive = Annotated[float, Field(gt=0)]
+Language = Annotated[str, Field(pattern=r"^[a-z]{2,3}$")]
+FusionName = Annotated[str, _built_in_or_registered(FUSIONS)]
+ScorerName = Annotated[str, _built_in_or_registered(SCORERS)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class SplitFiles(Section):
+    source: Path | None = None
+    """Source sentences, one a line. Unset for `train`: all three splits are Multi30K's, from `--data`."""
+    target: Path | None = None
+    """Their translations."""
+    images: Path | None = None
+    """Each line's photo name, relative to `data.image_dir`."""
+    features: Path | None = None
+    """Each line's feature map in a `.npy` file, in place of `images`."""
+
+
+class DataConfig(Section):
+    source_language: Language = "en"
+    """Language code, which picks the tokeniser's rules."""
+    target_language: Language = "de"
+    """Language code, which also picks METEOR's stemmer."""
+    train: SplitFiles = SplitFiles()
+    val: SplitFiles = SplitFiles()
+    test: SplitFiles = SplitFiles()
+    image_dir: Path | None = None
+    """Folder of the photos. Unset: `images/` in `--data`."""
+    missing_images: Literal["error", "skip", "mask"] = "error"
+    """A line without a photo stops the run, is left out (by a text-only model too), or uses a learnt stand-in."""
+    hide_words: str | None = None
+    """Words to hide in every source sentence: `colours`, or a file of lines `word form form…`."""
+
+
+class TextConfig(Section):
+    lowercase: bool = True
+    """Off: the model reads and writes cased text. BLEU is lower-cased either way."""
+    min_count: Count = 1
+    """Rarer words become the unknown word."""
+    max_words: Count | None = None
+    """Keep only this many of the most frequent words."""
+    subwords: Literal["none", "unigram", "bpe"] = "none"
+    """Split Moses tokens further with SentencePiece."""
+    subword_size: Count = 10000
+    """Most pieces in a subword vocabulary."""
+    joint: bool = False
+    """One vocabulary for both languages."""
+    sampling: Positive | None = None
+    """Train on sampled unigram segmentations, with probabilities raised to this power (try 0.5)."""
+
+
+class ImagesConfig(Section):
+    weights: str = "imagenet"
+    """ResNet-50 weights: `imagenet`, a file of them, or `timm/resnet50.a1_in1k`."""
+    normalize: Literal["none", "l2", "rms"] = "none"
+    """Scale each position's features to unit length or to unit root mean square."""
+
+
+class ModelConfig(Section):
+    hidden_size: Width = 512
+    """L: units of each recurrent layer and direction, and the width of attention."""
+    embedding_size: Width = 512
+    """E: width of word embeddings."""
+    cell: Literal["lstm", "gru"] = "lstm"
+    """Recurrent cell of the encoder and the decoder."""
+    encoder_layers: Annotated[int, Field(ge=1, le=16)] = 1
+    """Bidirectional layers in the encoder."""
+    layer_norm: bool = False
+    """Normalise the input and recurrent products of each cell."""
+    orthogonal: bool = False
+    """Start recurrent matrices orthogonal rather than by Xavier's rule."""
+    input_feeding: bool = True
+    """Feed the previous context vector to the decoder."""
+    scorer: ScorerName = "additive"
+    """Attention score: `additive`, `dot`, `multiplicative`, `low_rank`, `low_rank_diagonal`, `fusionnet` or `deep`."""
+    scorer_rank: Width = 128
+    """Rank of the low-rank scores and of FusionNet's."""
+    fusion: FusionName = "none"
+    """How the decoder joins its two contexts: `concat`, `sum`, `product` or `mcb`. `none` is text only."""
+    fusion_size: Width = 1024
+    """d of MCB in decoder attention."""
+    fusion_normalize: bool | None = None
+    """Signed square root and L2 norm after that fusion. Unset: only after MCB."""
+    pre_attention: FusionName = "none"
+    """How pre-attention pools the sentence with each position: `none`, `concat`, `sum`, `product` or `mcb`."""
+    pre_attention_size: Width = 4096
+    """d of MCB in pre-attention."""
+    pre_attention_normalize: bool | None = None
+    """Signed square root and L2 norm after that pooling. Unset: only after MCB."""
+    tie_embeddings: Literal["none", "target", "all"] = "none"
+    """Share the output matrix with the target embeddings, or with both languages' (needs `text.joint`)."""
+    output: Literal["softmax", "hierarchical", "nce", "sampled"] = "softmax"
+    """Output layer. `nce` and `sampled` change training only."""
+    output_samples: Count = 1024
+    """Words drawn for each batch by `nce` and `sampled`."""
+    dropout: Rate = 0.3
+    """Dropout on embeddings, annotations and the output projection."""
+    embedding_dropout: Rate | None = None
+    """Replaces `dropout` on embeddings."""
+    annotation_dropout: Rate | None = None
+    """Replaces `dropout` on the encoder's annotations."""
+    output_dropout: Rate | None = None
+    """Replaces `dropout` on the output projection."""
+    variational_dropout: bool = False
+    """Use one mask for all of a sentence's steps, and drop recurrent inputs too."""
+
+    @property
+    def multimodal(self) -> bool:
+        return self.fusion != "none"
+
+
+class TrainConfig(Section):
+    optimizer: Literal["adam", "adadelta", "adagrad"] = "adam"
+    """AdaDelta wants a learning rate near 1, AdaGrad near 0.1."""
+    learning_rate: Positive = 7e-4
+    """The rate after warm-up and before decay."""
+    warmup_steps: Annotated[int, Field(ge=0)] = 0
+    """Steps over which the rate rises linearly from 0."""
+    decay: Literal["none", "inverse_sqrt", "cosine", "plateau"] = "none"
+    """`plateau` halves the rate after each `decay_steps` without a better BLEU; `cosine` reaches 0 at `decay_steps`."""
+    decay_steps: Count | None = None
+    """See `decay`. A cosine run ends there."""
+    l2: Annotated[float, Field(ge=0)] = 1e-5
+    """δ: the loss gains δ/2 times the squared norm of all trained weights."""
+    clip_norm: Positive | None = 5.0
+    """Limit on the norm of the whole gradient."""
+    label_smoothing: Rate = 0.0
+    """Share of the target's probability that is spread over the vocabulary."""
+    batch_size: Count = 32
+    """Sentences in a step, over all devices."""
+    batch_tokens: Count | None = None
+    """Target tokens in a step, padding included, in place of `batch_size`."""
+    max_steps: Count | None = None
+    """Stop here at the latest."""
+    patience: Count = 10000
+    """Stop after this many steps without a better validation BLEU."""
+    validate_every: Count = 1000
+    """Steps between validations."""
+    validation_beam: Beam = 1
+    """Beam of those validations. The final report uses `decode.beam`."""
+    average_best: Count = 1
+    """The final model is the mean of this many best-validated models."""
+    checkpoint_every: Count = 500
+    """Steps between checkpoints. Each validation writes one too."""
+    log_every: Count = 50
+    """Steps between loss records."""
+    precision: Literal["float32", "bfloat16", "float16"] = "float32"
+    """Mixed precision. Weights, FFTs and softmaxes stay in float32; `float16` adds loss scaling."""
+    xla: bool = True
+    """Compile the recurrent steps and the update. Turn it off for runs of a few steps."""
+    distribute: Literal["none", "mirrored", "multi_worker"] = "none"
+    """Train on all local GPUs, or on all workers in `TF_CONFIG`."""
+
+
+class DecodeConfig(Section):
+    beam: Beam = 12
+    """Hypotheses in beam search. 1 is greedy decoding."""
+    shortlist: Count | None = None
+    """Search only this many frequent words, and each source word's 20 likeliest translations."""
+    unknown: Literal["keep", "copy", "dictionary"] = "keep"
+    """Write `<unk>`, copy the source word that it attends to, or look that word up and copy it failing that."""
+    dictionary: Path | None = None
+    """Lines of `source target` for `unknown: dictionary`. Unset: learnt from the training pairs."""
+
+
+class Config(Section):
+    seed: Annotated[int, Field(ge=0, lt=2**31)] = 1
+    """Decides the first weights, MCB's hashes, the data order and dropout."""
+    data: DataConfig = DataConfig()
+    text: TextConfig = TextConfig()
+    images: ImagesConfig = ImagesConfig()
+    model: ModelConfig = ModelConfig()
+    train: TrainConfig = TrainConfig()
+    decode: DecodeConfig = DecodeConfig()
