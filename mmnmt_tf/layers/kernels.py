@@ -1,0 +1,53 @@
+"""Compiles small functions with XLA during training.
+
+Compiling a whole training step would take seconds for every new sentence length and gain little. So the step keeps
+its dynamic shapes, and only functions of few shapes are compiled. Decoding and the export hold no XLA.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+import tensorflow as tf
+
+_xla = ContextVar("xla", default=False)
+
+
+@contextmanager
+def xla(enabled: bool) -> Iterator[None]:
+    token = _xla.set(enabled)
+    try:
+        yield
+    finally:
+        _xla.reset(token)
+
+
+def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+    """`function` as a graph function, compiled if it was made inside `xla(True)`."""
+
+    def whole(*arguments: Any) -> Any:
+        with xla(False):  # kernels inside it are compiled with it
+            return function(*arguments)
+
+    return tf.function(whole, jit_compile=_xla.get(), autograph=False)
+
+
+def fused(function: Callable[..., tf.Tensor], x: tf.Tensor, *fixed: tf.Tensor) -> tf.Tensor:
+    """`function(x, *fixed)` for a large `x`: one kernel forward and one backward, with nothing kept between them."""
+    if not _xla.get():
+        return function(x, *fixed)
+
+    def gradient(upstream: tf.Tensor, x: tf.Tensor, *fixed: tf.Tensor) -> tf.Tensor:
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = function(x, *fixed)
+        return tape.gradient(y, x, upstream)
+
+    forward, backward = kernel(function), kernel(gradient)
+
+    @tf.custom_gradient
+    def run(x: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+        return forward(tf.stop_gradient(x), *fixed), lambda upstream: backward(upstream, x, *fixed)
+
+    return run(x)
