@@ -3,10 +3,14 @@
 import hashlib
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+from filelock import FileLock
+
+T = TypeVar("T")
 
 
 def cache_dir(kind: str) -> Path:
@@ -42,3 +46,12 @@ def write_text(path: Path, text: str) -> None:
 
 def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
+
+
+def cached(kind: str, key: Any, compute: Callable[[], T]) -> T:
+    """The result of `compute`, which JSON must be able to hold, computed once for each `key`."""
+    path = cache_dir(kind) / f"{digest(key)}.json"
+    with FileLock(path.with_suffix(".lock")):
+        if not path.exists():
+            write_json(path, compute())
+    return json.loads(path.read_bytes())

@@ -1,0 +1,3 @@
+from mmnmt_tf.cli import main
+
+main(prog_name="mmnmt")

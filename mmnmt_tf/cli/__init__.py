@@ -1,0 +1,70 @@
+"""The `mmnmt` command. Each subcommand imports what it needs only once its arguments have passed."""
+
+import errno
+import importlib.util
+import logging
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+from tqdm import tqdm
+
+from mmnmt_tf.cli import serving, text, training, translating
+from mmnmt_tf.errors import InputError, Interrupted
+from mmnmt_tf.runtime import start_tensorflow
+
+
+class _Commands(click.Group):
+    """Ends with a message and no traceback where the user can mend the cause."""
+
+    def invoke(self, context: click.Context) -> Any:
+        try:
+            return super().invoke(context)
+        except InputError as error:
+            raise click.ClickException(str(error)) from None
+        except Interrupted as stop:
+            click.echo(stop, err=True)
+            context.exit(128 + stop.signal)
+        except BrokenPipeError:
+            raise  # click ends quietly on this
+        except OSError as error:
+            message = f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}."
+            if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+                message += " The disk is full. What was saved before is whole: free some space and repeat the command."
+            raise click.ClickException(message) from None
+
+
+class _AboveProgressBars(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tqdm.write(self.format(record), file=sys.stderr)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(package_name="mmnmt")
+@click.option(
+    "--plugin",
+    "plugins",
+    multiple=True,
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A Python file that registers a scorer or a fusion of your own.",
+)
+def main(plugins: tuple[Path, ...]) -> None:
+    """Translate a caption with the help of its photo."""
+    log = logging.getLogger("mmnmt_tf")
+    log.handlers, log.propagate = [_AboveProgressBars()], False
+    log.setLevel(logging.INFO)
+    # As a container's first process, Python would ignore `docker stop`.
+    signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    for path in plugins:
+        start_tensorflow()
+        spec = importlib.util.spec_from_file_location(path.stem, path)
+        if spec is None or spec.loader is None:
+            raise InputError(f"--plugin {path}: name a .py file.")
+        spec.loader.exec_module(importlib.util.module_from_spec(spec))
+
+
+for _module in (training, translating, text, serving):
+    for _command in _module.COMMANDS:
+        main.add_command(_command)

@@ -1,0 +1,23 @@
+"""What several subcommands share."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+import click
+
+PATH = click.Path(path_type=Path)
+runs = click.argument("runs", metavar="RUN...", nargs=-1, required=True, type=PATH)
+beam = click.option("--beam", type=click.IntRange(1, 1000), help="Beam size; 1 is greedy.  [default: the run's]")
+data = click.option(
+    "--data", type=PATH, envvar="MMNMT_DATA", default="data", help="Multi30K's folder.  [default: $MMNMT_DATA, ./data]"
+)
+settings = click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Override a config key.")
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    """Results are UTF-8 whatever the locale, as the input is."""
+    sys.stdout.flush()
+    sys.stdout.buffer.write("".join(f"{line}\n" for line in lines).encode())
+    sys.stdout.buffer.flush()

@@ -1,0 +1,44 @@
+"""Commands that ship a model."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+import click
+
+from mmnmt_tf.cli import options
+from mmnmt_tf.errors import InputError
+from mmnmt_tf.runtime import start_tensorflow
+
+
+@click.command()
+@options.runs
+@click.option("--out", type=options.PATH, required=True, help="The model's folder. Each export adds a version to it.")
+@options.beam
+def export(runs: tuple[Path, ...], out: Path, beam: int | None) -> None:
+    """Write a SavedModel that takes raw text and encoded photos."""
+    from mmnmt_tf.run_folder import RunFolder
+
+    for run in runs:
+        RunFolder(run).config()
+    start_tensorflow()
+    from mmnmt_tf.serving.export import export_runs
+
+    options.print_lines([str(export_runs(runs, out, beam))])
+
+
+@click.command()
+@click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--host", default="127.0.0.1", show_default=True, help="0.0.0.0 opens it to other machines.")
+@click.option("--port", type=click.IntRange(0, 65535), default=8501, show_default=True)
+@click.option("--name", default="mmnmt", show_default=True, help="The model's name in URLs.")
+def serve(folder: Path, host: str, port: int, name: str) -> None:
+    """Serve an export by TensorFlow Serving's REST protocol, with a page to try it."""
+    if not (find_spec("fastapi") and find_spec("uvicorn")):
+        raise InputError('Serving needs the extra "serve". In the project\'s folder: pip install ".[serve]"')
+    start_tensorflow()
+    from mmnmt_tf.serving import server
+
+    server.serve(folder, host, port, name)
+
+
+COMMANDS = [export, serve]

@@ -1,0 +1,54 @@
+"""Commands on text alone."""
+
+import json
+import unicodedata
+from pathlib import Path
+
+import click
+
+from mmnmt_tf.cli import options
+from mmnmt_tf.data.lines import check_aligned, read_lines
+from mmnmt_tf.data.moses import Moses
+from mmnmt_tf.errors import InputError
+
+language = click.option("--lang", default="de", show_default=True, help="The translations' language.")
+tokenized = click.option("--tokenized", is_flag=True, help="The files are lower-cased Moses tokens already.")
+reference = click.option("--ref", type=options.PATH, required=True, help="Reference translations, one a line.")
+
+
+def read_for_scoring(paths: list[Path], lang: str, already_tokenized: bool) -> list[list[str]]:
+    files = [read_lines(path) for path in paths]
+    check_aligned({str(path): len(lines) for path, lines in zip(paths, files, strict=True)})
+    if not files[0]:
+        raise InputError(f"{paths[0]} is empty. Put one sentence on each line.")
+    if already_tokenized:
+        return [[" ".join(unicodedata.normalize("NFC", line).split()) for line in lines] for lines in files]
+    moses = Moses(lang)
+    return [[" ".join(moses.tokenize(line)) for line in lines] for lines in files]
+
+
+@click.command()
+@click.option("--hyp", type=options.PATH, required=True, help="Translations, one a line.")
+@reference
+@language
+@tokenized
+@options.as_json
+def evaluate(hyp: Path, ref: Path, lang: str, tokenized: bool, as_json: bool) -> None:
+    """Score translations by BLEU, chrF, TER and METEOR, on lower-cased Moses tokens."""
+    from mmnmt_tf.evaluation.metrics import all_scores, describe
+
+    hypotheses, references = read_for_scoring([hyp, ref], lang, tokenized)
+    scores = all_scores(hypotheses, references, lang)
+    methods = [f"{name}: {signature}" for name, signature in scores["signatures"].items()]
+    options.print_lines([json.dumps(scores, indent=2)] if as_json else [describe(scores), *methods])
+
+
+@click.command()
+@click.option("--lang", required=True, help="A language code, such as en or de.")
+def tokenize(lang: str) -> None:
+    """Lower-case and tokenise standard input, as Multi30K's official files were."""
+    moses = Moses(lang)
+    options.print_lines(" ".join(moses.tokenize(line)) for line in read_lines(None))
+
+
+COMMANDS = [evaluate, tokenize]

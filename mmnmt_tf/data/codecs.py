@@ -1,0 +1,128 @@
+"""Lines of Moses tokens to ids and back, in TensorFlow ops, so that training and the export share one path."""
+
+import io
+import json
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Sequence
+from typing import Self
+
+import sentencepiece
+import tensorflow as tf
+
+from mmnmt_tf.config.schema import TextConfig
+from mmnmt_tf.errors import InputError
+
+END, UNKNOWN = 0, 1
+# Moses escapes angle brackets, so no token of a sentence can equal a mark.
+MARKS = ("</s>", "<unk>")
+
+
+class Codec(ABC):
+    """A vocabulary. `stored` is all that is needed to make it again."""
+
+    suffix: str
+    labels: list[str]
+    resources: list[object]  # what a SavedModel must track
+
+    def __init__(self, stored: bytes) -> None:
+        self.stored = stored
+
+    @classmethod
+    @abstractmethod
+    def learn(cls, lines: Sequence[str], text: TextConfig) -> Self: ...
+
+    @abstractmethod
+    def encode(self, lines: tf.Tensor) -> tf.RaggedTensor:
+        """Strings (batch,) -> int32 ids (batch, None), without the end mark."""
+
+    @abstractmethod
+    def join(self, pieces: tf.RaggedTensor) -> tf.Tensor:
+        """Labels (batch, None) -> lines of tokens."""
+
+    def pieces(self, lines: tf.Tensor) -> tf.RaggedTensor:
+        """The text behind each id of `encode`."""
+        return tf.gather(self.label_table(), self.encode(lines))
+
+    def label_table(self) -> tf.Tensor:
+        return tf.constant(self.labels)
+
+
+class Words(Codec):
+    suffix = "words.json"
+
+    def __init__(self, stored: bytes) -> None:
+        super().__init__(stored)
+        self.labels = json.loads(stored)
+        self._table = lookup_table(self.labels, tf.range(len(self.labels)), UNKNOWN)
+        self.resources = [self._table]
+
+    @classmethod
+    def learn(cls, lines: Sequence[str], text: TextConfig) -> Self:
+        counts = Counter(word for line in lines for word in line.split())
+        words = sorted((word for word in counts if counts[word] >= text.min_count), key=lambda w: (-counts[w], w))
+        if not words:
+            raise InputError(f"No training word occurs {text.min_count} times. Lower text.min_count.")
+        return cls(json.dumps([*MARKS, *words[: text.max_words]], ensure_ascii=False, indent=0).encode())
+
+    def pieces(self, lines: tf.Tensor) -> tf.RaggedTensor:
+        return tf.strings.split(lines)
+
+    def encode(self, lines: tf.Tensor) -> tf.RaggedTensor:
+        return tf.ragged.map_flat_values(self._table.lookup, self.pieces(lines))
+
+    def join(self, pieces: tf.RaggedTensor) -> tf.Tensor:
+        return tf.strings.reduce_join(pieces, axis=1, separator=" ")
+
+
+class Subwords(Codec):
+    suffix = "subwords.model"
+
+    def __init__(self, stored: bytes) -> None:
+        import tensorflow_text  # loads many libraries that word models do not need
+
+        super().__init__(stored)
+        self.processor = sentencepiece.SentencePieceProcessor(model_proto=stored)
+        self.labels = [self.processor.id_to_piece(index) for index in range(self.processor.get_piece_size())]
+        self._tokenizer = tensorflow_text.SentencepieceTokenizer(stored)
+        self.resources = [self._tokenizer]
+
+    @classmethod
+    def learn(cls, lines: Sequence[str], text: TextConfig) -> Self:
+        needed = len(set("".join(lines)) | {" "}) + len(MARKS)
+        if text.subword_size < needed:
+            raise InputError(f"text.subword_size must be at least {needed}, to hold each character of the corpus.")
+        model = io.BytesIO()
+        sentencepiece.SentencePieceTrainer.train(
+            sentence_iterator=iter(lines),
+            model_writer=model,
+            model_type=text.subwords,
+            vocab_size=text.subword_size,
+            hard_vocab_limit=False,
+            character_coverage=1.0,
+            normalization_rule_name="identity",  # BLEU must see the tokens that Moses made
+            max_sentence_length=1 << 16,
+            eos_id=END,
+            unk_id=UNKNOWN,
+            bos_id=-1,
+            num_threads=1,  # the same pieces on every machine
+            minloglevel=2,
+        )
+        return cls(model.getvalue())
+
+    def encode(self, lines: tf.Tensor) -> tf.RaggedTensor:
+        return self._tokenizer.tokenize(lines)
+
+    def join(self, pieces: tf.RaggedTensor) -> tf.Tensor:
+        text = tf.strings.regex_replace(tf.strings.reduce_join(pieces, axis=1), "▁+", " ")
+        return tf.strings.strip(text)
+
+
+def codec_class(text: TextConfig) -> type[Codec]:
+    return Words if text.subwords == "none" else Subwords
+
+
+def lookup_table(
+    keys: Sequence[str], values: Sequence[str] | tf.Tensor, default: str | int
+) -> tf.lookup.StaticHashTable:
+    return tf.lookup.StaticHashTable(tf.lookup.KeyValueTensorInitializer(keys, values), default)

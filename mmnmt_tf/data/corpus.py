@@ -1,0 +1,169 @@
+"""Finds, checks and tokenises the three splits. It needs no TensorFlow, so that refusals are quick."""
+
+import logging
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from mmnmt_tf.config import Config
+from mmnmt_tf.config.schema import SplitFiles
+from mmnmt_tf.data.lexicon import COLOURS, read_word_list
+from mmnmt_tf.data.lines import check_aligned, read_lines
+from mmnmt_tf.data.moses import Moses
+from mmnmt_tf.data.photo_list import check_listed, read_photo_list
+from mmnmt_tf.data.sentences import tokenize_cached
+from mmnmt_tf.errors import InputError
+from mmnmt_tf.images.photos import file_stamp, photo_fingerprint
+from mmnmt_tf.images.store import FeatureStore
+from mmnmt_tf.storage import cached, digest
+
+log = logging.getLogger(__name__)
+
+_MULTI30K_NAMES = {"train": "train", "val": "val", "test": "test_2016_flickr"}
+_HOW_TO_GET_MULTI30K = """\
+Multi30K is not in {folder} (there is no {missing}).
+  1. git clone https://github.com/multi30k/dataset {folder}
+  2. Request the Flickr30K photos from their authors, and put them in {images}. text_only.yaml needs none.
+Or give its folder with --data or MMNMT_DATA. `mmnmt demo` needs no data."""
+
+
+@dataclass(frozen=True)
+class Split:
+    """Tokenised pairs. A multimodal model's split has `photos` or `store`."""
+
+    source: list[str]
+    target: list[str]
+    references: list[str]  # the target, lower-cased, as BLEU reads it
+    lines: list[int]  # each pair's place in the files, from 0
+    photos: list[Path | None] | None
+    store: FeatureStore | None
+
+    def fingerprint(self) -> str:
+        photos = self.photos and [photo and photo_fingerprint(photo) for photo in self.photos]
+        return digest(self.source, self.target, photos, self.store and _file_fingerprint(self.store.path))
+
+
+class Corpus(NamedTuple):
+    train: Split
+    val: Split
+    test: Split | None
+    hidden: dict[str, list[str]]  # source words to hide, with their target forms
+    dictionary: dict[str, list[str]]  # the user's, for unknown words
+
+    def splits(self) -> dict[str, Split]:
+        return {"train": self.train, "val": self.val} | ({"test": self.test} if self.test else {})
+
+    def fingerprints(self) -> dict[str, str | None]:
+        splits = {name: split.fingerprint() for name, split in self.splits().items()}
+        return {"test": None, **splits, "word list": digest(self.hidden, self.dictionary)}
+
+
+class _Raw(NamedTuple):
+    files: SplitFiles
+    source: list[str]
+    target: list[str]
+    photos: list[Path | None] | None
+    store: FeatureStore | None
+
+
+def load_corpus(config: Config, data_dir: Path) -> Corpus:
+    image_dir = config.data.image_dir or data_dir / "images"
+    # All splits pass the quick checks before any slow one starts.
+    raw = {name: _read(config, _files(config, name, data_dir), image_dir) for name in _MULTI30K_NAMES}
+    hidden = COLOURS if config.data.hide_words == "colours" else _word_list(config, config.data.hide_words, True)
+    dictionary = _word_list(config, config.decode.dictionary, config.text.lowercase)
+    splits = {name: _prepare(config, name, each) for name, each in raw.items() if each}
+    return Corpus(splits["train"], splits["val"], splits.get("test"), hidden, dictionary)
+
+
+def _word_list(config: Config, path: str | Path | None, lowercase: bool) -> dict[str, list[str]]:
+    languages = config.data.source_language, config.data.target_language
+    return read_word_list(Path(path), *(Moses(language, lowercase) for language in languages)) if path else {}
+
+
+def _file_fingerprint(path: Path) -> str:
+    """Feature files run to gigabytes, so an unchanged one is hashed only once."""
+    return cached("fingerprints", file_stamp(path), lambda: photo_fingerprint(path))
+
+
+def _files(config: Config, name: str, data_dir: Path) -> SplitFiles:
+    given: SplitFiles = getattr(config.data, name)
+    if config.data.train.source:
+        return given
+    task, stem = data_dir / "data" / "task1", _MULTI30K_NAMES[name]
+    source, target = (
+        task / "raw" / f"{stem}.{language}.gz"
+        for language in (config.data.source_language, config.data.target_language)
+    )
+    for path in (source, target):
+        if not path.exists():
+            missing = path.relative_to(data_dir)
+            raise InputError(_HOW_TO_GET_MULTI30K.format(folder=data_dir, missing=missing, images=data_dir / "images"))
+    images = given.images or task / "image_splits" / f"{stem}.txt"
+    return SplitFiles(source=source, target=target, images=None if given.features else images, features=given.features)
+
+
+def _read(config: Config, files: SplitFiles, image_dir: Path) -> _Raw | None:
+    if not (files.source and files.target):
+        return None
+    source, target = read_lines(files.source), read_lines(files.target)
+    counts = {str(files.source): len(source), str(files.target): len(target)}
+    photos, store = None, None
+    if files.images and (config.model.multimodal or config.data.missing_images == "skip"):
+        photos = read_photo_list(files.images, image_dir)
+        counts[str(files.images)] = len(photos)
+    if files.features and config.model.multimodal:
+        store = FeatureStore(files.features)
+        counts[str(files.features)] = len(store)
+    check_aligned(counts)
+    for path, lines in ((files.source, source), (files.target, target)):
+        if not any(line.strip() for line in lines):
+            raise InputError(f"{path} is empty. Put one sentence on each line.")
+    if photos is not None:
+        photos = _those_found(config, photos, f"{files.images}", image_dir)
+    return _Raw(files, source, target, photos, store)
+
+
+def _those_found(config: Config, listed: list[Path | None], origin: str, image_dir: Path) -> list[Path | None]:
+    found = [photo if photo and photo.is_file() else None for photo in listed]
+    if not any(found):
+        raise InputError(
+            f"{origin}, line 1: neither {listed[0] or 'this photo'} nor any other in the list exists. Put the photos "
+            f"in {image_dir}, or set data.image_dir. Multi30K's are on request from the authors of Flickr30K."
+        )
+    if None in found and config.data.missing_images == "error":
+        first = found.index(None)
+        problem = f"the photo {listed[first]} does not exist" if listed[first] else "this names no photo"
+        raise InputError(
+            f"{origin}, line {first + 1}: {problem} ({found.count(None):,} of {len(found):,} are missing). Add them, "
+            "or leave those lines out with --set data.missing_images=skip, or use their text alone with =mask."
+        )
+    return found
+
+
+def _prepare(config: Config, name: str, raw: _Raw) -> Split:
+    data, files = config.data, raw.files
+    if raw.photos and files.images and config.model.multimodal:
+        check_listed(raw.photos, files.images)
+    if raw.store:
+        raw.store.check_finite()
+    source = tokenize_cached(raw.source, data.source_language, config.text.lowercase, str(files.source))
+    target = references = tokenize_cached(raw.target, data.target_language, config.text.lowercase, str(files.target))
+    if not config.text.lowercase and name != "train":
+        references = tokenize_cached(raw.target, data.target_language, True, str(files.target))
+
+    lines = list(range(len(source)))
+    if raw.photos and None in raw.photos:
+        with_photo = [line for line in lines if raw.photos[line]]
+        fate = "skipped" if data.missing_images == "skip" else "used by their text alone"
+        log.info(f"{name}: {len(with_photo):,} of {len(lines):,} lines have a photo; the others are {fate}.")
+        if data.missing_images == "skip":
+            lines = with_photo
+    if name == "train" and (blank := {line for line in lines if not (source[line] and target[line])}):
+        log.info(f"train: {len(blank):,} pairs with a blank side are left out, the first on line {min(blank) + 1}.")
+        lines = [line for line in lines if line not in blank]
+    if not lines:
+        raise InputError(f"{files.source} and {files.target} have no usable pair. Check that their lines match.")
+    photos = [raw.photos[line] for line in lines] if raw.photos and config.model.multimodal else None
+    source, target, references = ([side[line] for line in lines] for side in (source, target, references))
+    return Split(source, target, references, lines, photos, raw.store)

@@ -1,0 +1,40 @@
+"""The one reader of users' text files."""
+
+import gzip
+import io
+import re
+import sys
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+
+from mmnmt_tf.errors import InputError
+
+STANDARD_INPUT = "standard input"
+# Undecodable bytes become lone surrogates, so that their line can be named. UTF-16 shows as NULs.
+_NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
+
+
+def read_lines(path: Path | None) -> list[str]:
+    """The lines of a UTF-8 file, a `.gz` of one, or standard input. Only LF, CRLF and CR end a line."""
+    try:
+        content = sys.stdin.buffer.read() if path is None else path.read_bytes()
+        if path is not None and path.suffix.lower() == ".gz":
+            content = gzip.decompress(content)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise InputError(f"{path} is not a whole gzip file ({error}). Copy it again, or rename it.") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}. Check the path.") from None
+    text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", errors="surrogateescape")
+    lines = [line.removesuffix("\n") for line in text]
+    for number, line in enumerate(lines, 1):
+        if _NOT_TEXT.search(line):
+            raise InputError(f"{path or STANDARD_INPUT}, line {number}: this is not UTF-8 text. Save it as UTF-8.")
+    return lines
+
+
+def check_aligned(counts: Mapping[str, int]) -> None:
+    """Refuse files that should have one entry for each sentence and do not."""
+    if len(set(counts.values())) > 1:
+        listing = "".join(f"\n  {count:>9,}  {name}" for name, count in counts.items())
+        raise InputError(f"These differ in length. Give each one line, or one row, for each sentence:{listing}")

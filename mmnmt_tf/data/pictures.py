@@ -1,0 +1,36 @@
+"""The feature maps of a list of sentences, fetched a batch at a time."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mmnmt_tf.images.store import CHANNELS
+
+
+class Pictures(NamedTuple):
+    rows: np.ndarray  # for each sentence, what to ask `fetch` for; -1 if it has no photo
+    fetch: Callable[[np.ndarray], np.ndarray] | None = None  # rows -> float16 (n, positions, channels)
+
+    @classmethod
+    def none(cls, sentences: int) -> "Pictures":
+        return cls(np.full(sentences, -1))
+
+    @classmethod
+    def packed(cls, present: Sequence[bool], fetch: Callable[[np.ndarray], np.ndarray]) -> "Pictures":
+        """For a `fetch` that numbers only the photos that are present."""
+        return cls(np.where(present, np.cumsum(present) - 1, -1), fetch)
+
+    def take(self, sentences: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Features, and which sentences have any. Sentence -1 is a filler."""
+        rows = np.where(sentences >= 0, self.rows[sentences], -1)
+        present = rows >= 0
+        if self.fetch is None or not present.any():
+            # A grid of one position makes the visual side nearly free.
+            return np.zeros((len(rows), 1, CHANNELS), np.float16), present
+        maps = self.fetch(rows[present])
+        if present.all():
+            return maps, present
+        features = np.zeros((len(rows), *maps.shape[1:]), np.float16)
+        features[present] = maps
+        return features, present

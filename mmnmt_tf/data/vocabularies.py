@@ -1,0 +1,94 @@
+"""All that a run knows about words."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import tensorflow as tf
+
+from mmnmt_tf.config import Config
+from mmnmt_tf.data.codecs import END, UNKNOWN, Codec, codec_class
+from mmnmt_tf.data.corpus import Corpus
+from mmnmt_tf.data.lexicon import likely_translations
+from mmnmt_tf.storage import digest, write_json, written_aside
+
+HIDDEN = "<hidden>"
+_CANDIDATES = 20
+_LISTS = "word_lists.json"
+
+
+@dataclass
+class Vocabularies:
+    source: Codec
+    target: Codec
+    hidden: dict[str, list[str]] = field(default_factory=dict)  # source word -> its target forms
+    dictionary: dict[str, str] = field(default_factory=dict)  # for unknown words
+    frequent: list[int] = field(default_factory=list)  # target ids on every shortlist
+    candidates: list[list[int]] = field(default_factory=list)  # target ids that each source id adds to it
+
+    @classmethod
+    def learn(cls, config: Config, corpus: Corpus) -> Self:
+        train, hidden = corpus.train, corpus.hidden
+        codec, sources = codec_class(config.text), hide_lines(train.source, hidden)
+        if config.text.joint:
+            source = target = codec.learn([*sources, *train.target], config.text)
+        else:
+            source, target = codec.learn(sources, config.text), codec.learn(train.target, config.text)
+        learnt = cls(source, target, hidden)
+        if config.decode.unknown == "dictionary":
+            pairs = ([line.split() for line in side] for side in (sources, train.target))
+            translations = corpus.dictionary or likely_translations(*pairs, count=1)
+            learnt.dictionary = {word: forms[0] for word, forms in translations.items()}
+        if config.decode.shortlist:
+            source_ids, target_ids = encode_lines(source, sources), encode_lines(target, train.target)
+            common = Counter(word for ids in target_ids for word in ids).most_common(config.decode.shortlist)
+            learnt.frequent = sorted({END, UNKNOWN, *(word for word, _ in common)})
+            likely = likely_translations(source_ids, target_ids, _CANDIDATES)
+            padded = (likely.get(word, []) + [END] * _CANDIDATES for word in range(len(source.labels)))
+            learnt.candidates = [words[:_CANDIDATES] for words in padded]
+        return learnt
+
+    @classmethod
+    def load(cls, config: Config, folder: Path) -> Self:
+        codec = codec_class(config.text)
+        source, target = (codec((folder / f"{side}.{codec.suffix}").read_bytes()) for side in ("source", "target"))
+        return cls(source, target, **json.loads((folder / _LISTS).read_bytes()))
+
+    def save(self, folder: Path) -> None:
+        for side, codec in (("source", self.source), ("target", self.target)):
+            with written_aside(folder / f"{side}.{codec.suffix}") as path:
+                path.write_bytes(codec.stored)
+        lists: dict[str, Any] = {
+            name: getattr(self, name) for name in ("hidden", "dictionary", "frequent", "candidates")
+        }
+        write_json(folder / _LISTS, lists)
+
+    def fingerprint(self) -> str:
+        """Equal for runs that turn a line into the same ids."""
+        return digest(
+            [hashlib.sha256(each.stored).hexdigest() for each in (self.source, self.target)], sorted(self.hidden)
+        )
+
+
+def hide(lines: tf.Tensor, hidden: dict[str, list[str]]) -> tf.Tensor:
+    """Put a mark in place of each listed word, whatever its case."""
+    if not hidden:
+        return lines
+    words = tf.strings.split(lines)
+    lowered = tf.strings.lower(words.values, encoding="utf-8")
+    listed = tf.reduce_any(tf.equal(lowered[:, None], list(hidden)), axis=1)
+    return tf.strings.reduce_join(words.with_values(tf.where(listed, HIDDEN, words.values)), axis=1, separator=" ")
+
+
+def hide_lines(lines: Sequence[str], hidden: dict[str, list[str]]) -> list[str]:
+    return [line.decode() for line in hide(tf.constant(lines, tf.string), hidden).numpy()]
+
+
+def encode_lines(codec: Codec, lines: Sequence[str]) -> list[list[int]]:
+    ids = codec.encode(tf.constant(lines, tf.string))
+    return [row.tolist() for row in np.split(ids.values.numpy(), ids.row_splits.numpy()[1:-1])]

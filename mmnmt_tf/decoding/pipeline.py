@@ -1,0 +1,114 @@
+"""From lines of Moses tokens to lines of Moses tokens, all inside the graph.
+
+Validation, `Translator` and the export all translate through this.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+from mmnmt_tf.data.codecs import END, MARKS, UNKNOWN, Codec, lookup_table
+from mmnmt_tf.data.vocabularies import hide
+from mmnmt_tf.decoding.ensemble import Ensemble
+from mmnmt_tf.errors import InputError
+from mmnmt_tf.model.inputs import Source
+from mmnmt_tf.model.loading import Member
+
+
+class Inputs(NamedTuple):
+    lines: tf.Tensor  # (batch,)
+    features: tf.Tensor  # as in `Source`
+    has_photo: tf.Tensor
+
+
+class Translations(NamedTuple):
+    lines: tf.Tensor  # (batch, n)
+    scores: tf.Tensor  # (batch, n); -inf where there are fewer than n translations
+    ids: tf.Tensor  # (batch, n, time)
+    pieces: tf.Tensor  # (batch, n, time), padded with ""
+
+
+class Pipeline:
+    """The first member's settings for decoding apply to an ensemble."""
+
+    def __init__(self, members: Sequence[Member]) -> None:
+        _check_compatible(members)
+        self.members = members
+        self.config, self.vocabularies = members[0].config, members[0].vocabularies
+        self.ensemble = Ensemble([member.model for member in members])
+        self.seeing = [member for member in members if member.config.model.multimodal]
+        self.needs_photo = any(member.config.data.missing_images != "mask" for member in self.seeing)
+        self.resources = [*self.vocabularies.source.resources, *self.vocabularies.target.resources]
+        self._dictionary = None
+        if dictionary := self.vocabularies.dictionary:
+            self._dictionary = lookup_table(list(dictionary), list(dictionary.values()), "")
+            self.resources.append(self._dictionary)
+
+    def translate(self, inputs: Inputs, beam: Any, n_best: Any = 1, exact_length: int | None = None) -> Translations:
+        """`exact_length` forces every output's length, so that a benchmark can give toolkits equal work."""
+        source = self.source(inputs)
+        words = source.lengths - 1
+        limits = tf.where(words > 0, exact_length or 2 * words + 10, 0)
+        found = self.ensemble.search(source, limits, beam, self._shortlists(source.ids), exact_length or 1)
+        ids, lengths, scores = (part[:, :n_best] for part in found)
+        ids = ids[..., : tf.reduce_max(lengths) + 1]
+        pieces = tf.gather(self.vocabularies.target.label_table(), ids)
+        if self.config.decode.unknown != "keep":
+            pieces = tf.where(tf.equal(ids, UNKNOWN), self._attended_words(inputs, source, ids), pieces)
+        pieces = tf.where(tf.sequence_mask(lengths, tf.shape(ids)[2]), pieces, "")
+        rows = tf.RaggedTensor.from_tensor(tf.reshape(pieces, [-1, tf.shape(ids)[2]]), tf.reshape(lengths, [-1]))
+        lines = tf.reshape(self.vocabularies.target.join(rows), tf.shape(lengths))
+        scores = tf.where(tf.equal(words, 0)[:, None] & tf.math.is_finite(scores), 0.0, scores)
+        return Translations(lines, scores, ids, pieces)
+
+    def source(self, inputs: Inputs) -> Source:
+        ids, lengths = padded_ids(self.vocabularies.source, hide(inputs.lines, self.vocabularies.hidden))
+        return Source(ids, lengths, inputs.features, inputs.has_photo)
+
+    def source_pieces(self, lines: tf.Tensor) -> tf.Tensor:
+        """The text behind each id of `source`, padded with ""."""
+        pieces = self.vocabularies.source.pieces(hide(lines, self.vocabularies.hidden))
+        return tf.concat([pieces, tf.fill([tf.size(lines), 1], MARKS[END])], axis=1).to_tensor("")
+
+    def _shortlists(self, ids: tf.Tensor) -> tf.Tensor | None:
+        if not self.config.decode.shortlist:
+            return None
+        rows = tf.shape(ids)[0]
+        likely = tf.reshape(tf.gather(tf.constant(self.vocabularies.candidates), ids), [rows, -1])
+        listed = tf.concat([likely, tf.tile([self.vocabularies.frequent], [rows, 1])], axis=1)
+        size = len(self.vocabularies.target.labels)
+        return tf.math.bincount(listed, minlength=size, maxlength=size, axis=-1) > 0
+
+    def _attended_words(self, inputs: Inputs, source: Source, ids: tf.Tensor) -> tf.Tensor:
+        """For each output word, the source word that it attends to most, or that word's dictionary entry."""
+        weights = self.ensemble.attention(source, ids)["words"]
+        is_word = tf.sequence_mask(source.lengths - 1, tf.shape(weights)[3])[:, None, None]
+        attended = tf.argmax(tf.where(is_word, tf.cast(weights, tf.float32), -1.0), axis=-1)
+        words = tf.gather(self.source_pieces(inputs.lines), attended, batch_dims=1)
+        if self._dictionary is None:
+            return words
+        entries = self._dictionary.lookup(words)
+        return tf.where(tf.equal(entries, ""), words, entries)
+
+
+def padded_ids(codec: Codec, lines: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """Ids (batch, time) and lengths, both with the end mark."""
+    ids = codec.encode(lines)
+    return tf.pad(ids.to_tensor(END), [[0, 0], [0, 1]]), tf.cast(ids.row_lengths(), tf.int32) + 1
+
+
+def _check_compatible(members: Sequence[Member]) -> None:
+    def text_side(member: Member) -> tuple[object, ...]:
+        data, text = member.config.data, member.config.text
+        return member.vocabularies.fingerprint(), data.source_language, data.target_language, text.lowercase
+
+    first = members[0]
+    for member in members[1:]:
+        if text_side(member) != text_side(first):
+            raise InputError(
+                f"{first.run} and {member.run} have different vocabularies. "
+                "Join runs that were trained on the same text with the same text settings."
+            )
+        if first.config.decode.shortlist and member.config.model.output == "hierarchical":
+            raise InputError(f"{member.run} cannot use the shortlist of {first.run}. Name it first.")

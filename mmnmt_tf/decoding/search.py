@@ -1,0 +1,122 @@
+"""Beam search as the lecture notes give it, for a batch of sentences, inside the graph. It knows no model."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import tensorflow as tf
+
+Nest = Any
+# (last words (rows,), state, memory, live rows (n,)) -> (the live rows' log-probabilities (n, words), next state)
+Step = Callable[[tf.Tensor, Nest, Nest, tf.Tensor], tuple[tf.Tensor, Nest]]
+
+_END = 0
+_IMPOSSIBLE = float("-inf")
+_SHRINK_AT = 0.75  # dropping finished sentences copies the memory, so wait until it is worth it
+_map = tf.nest.map_structure
+
+
+class Hypotheses(NamedTuple):
+    ids: tf.Tensor  # (sentences, beam, time), padded with the end mark
+    lengths: tf.Tensor  # (sentences, beam), without the end mark
+    scores: tf.Tensor  # (sentences, beam): mean log-probability, end mark included; -inf for an unused place
+
+
+class _Live(NamedTuple):
+    """The sentences that are still in the batch."""
+
+    sentences: tf.Tensor  # (sentences,), places in the original batch
+    limits: tf.Tensor  # (sentences,)
+    wanted: tf.Tensor  # (sentences,), hypotheses yet to finish
+    ids: tf.Tensor  # (sentences, beam, time)
+    scores: tf.Tensor  # (sentences, beam), raw log-probabilities; -inf for a place that is not live
+
+
+def beam_search(step: Step, state: Nest, memory: Nest, limits: tf.Tensor, beam: Any, shortest: Any = 1) -> Hypotheses:
+    """The `beam` finished hypotheses of each sentence, best first. A beam of 1 is greedy decoding.
+
+    `state` and `memory` have one row for each sentence. Only the state is repeated and reordered; the rows of a
+    sentence stand side by side. A finished hypothesis is set aside and takes its place in the beam with it, so a
+    sentence ends with exactly `beam` of them, and early poor endings can never push out a better, longer one.
+    After `limits` words a hypothesis must end; before `shortest` it may not.
+    """
+    count = tf.size(limits)
+    blank = tf.zeros([count, beam, tf.reduce_max(tf.pad(limits, [[0, 1]])) + 1], tf.int32)
+    first_only = tf.tile(tf.one_hot(0, beam, 0.0, _IMPOSSIBLE)[None], [count, 1])
+    live = _Live(tf.range(count), limits, tf.fill([count], beam), blank, first_only)
+    finished = Hypotheses(blank, blank[..., 0], tf.fill([count, beam], _IMPOSSIBLE))
+    state = _map(lambda part: tf.repeat(part, beam, axis=0), state)
+
+    def unfinished(live: _Live) -> tf.Tensor:
+        return tf.cast(tf.where(tf.reduce_any(live.scores > _IMPOSSIBLE, axis=1))[:, 0], tf.int32)
+
+    def search_then_shrink(t: tf.Tensor, live: _Live, finished: Hypotheses, state: Nest, memory: Nest) -> Nest:
+        enough = tf.cast(_SHRINK_AT * tf.cast(tf.size(live.sentences), tf.float32), tf.int32)
+        t, live, finished, state = _while(
+            lambda t, live, *_: tf.size(unfinished(live)) > enough,
+            lambda *carried: _extend(step, memory, beam, shortest, *carried),
+            (t, live, finished, state),
+        )
+        kept = unfinished(live)
+        rows = tf.reshape(kept[:, None] * beam + tf.range(beam), [-1])
+        return t, _rows(live, kept), finished, _rows(state, rows), _rows(memory, kept)
+
+    start = (tf.constant(0), live, finished, state, memory)
+    finished = _while(lambda t, live, *_: tf.size(live.sentences) > 0, search_then_shrink, start)[2]
+    ranking = tf.math.top_k(finished.scores, beam).indices
+    return _map(lambda part: tf.gather(part, ranking, batch_dims=1), finished)
+
+
+def _extend(
+    step: Step, memory: Nest, beam: Any, shortest: Any, t: tf.Tensor, live: _Live, finished: Hypotheses, state: Nest
+) -> Nest:
+    """Choose word t of every live hypothesis."""
+    count, flat_scores = tf.size(live.sentences), tf.reshape(live.scores, [-1])
+    rows = tf.cast(tf.where(flat_scores > _IMPOSSIBLE)[:, 0], tf.int32)
+    # At t = 0 this reads the last column, which holds end marks.
+    log_probs, state = step(tf.reshape(live.ids[..., t - 1], [-1]), state, memory, rows)
+    gains, words = _best_words(log_probs, beam, t >= shortest, t >= tf.gather(live.limits, rows // beam))
+
+    width = tf.shape(words)[1]
+    totals = tf.gather(flat_scores, rows)[:, None] + gains
+    totals = tf.tensor_scatter_nd_update(tf.fill([count * beam, width], _IMPOSSIBLE), rows[:, None], totals)
+    words = tf.scatter_nd(rows[:, None], words, [count * beam, width])
+    scores, chosen = tf.math.top_k(tf.reshape(totals, [count, beam * width]), beam)  # (sentences, beam)
+    words, parents = tf.gather(tf.reshape(words, [count, beam * width]), chosen, batch_dims=1), chosen // width
+    ids = tf.gather(live.ids, parents, batch_dims=1)
+    ids += words[..., None] * tf.one_hot(t, tf.shape(ids)[2], dtype=tf.int32)
+
+    taken = (tf.range(beam) < live.wanted[:, None]) & (scores > _IMPOSSIBLE)
+    ended = taken & tf.equal(words, _END)
+    endings = tf.cast(ended, tf.int32)
+    places = (beam - live.wanted)[:, None] + tf.cumsum(endings, axis=1, exclusive=True)
+    which = tf.where(ended)
+    places = tf.stack([tf.gather(live.sentences, which[:, 0]), tf.gather_nd(places, which)], axis=1)
+    new = Hypotheses(ids, tf.fill(tf.shape(words), t), scores / tf.cast(t + 1, tf.float32))
+    finished = _map(
+        lambda old, part: tf.tensor_scatter_nd_update(old, places, tf.gather_nd(part, which)), finished, new
+    )
+
+    wanted = live.wanted - tf.reduce_sum(endings, axis=1)
+    live = live._replace(wanted=wanted, ids=ids, scores=tf.where(taken & ~ended, scores, _IMPOSSIBLE))
+    return t + 1, live, finished, _rows(state, tf.reshape(tf.range(count)[:, None] * beam + parents, [-1]))
+
+
+def _best_words(
+    log_probs: tf.Tensor, beam: Any, may_end: tf.Tensor, must_end: tf.Tensor
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The only continuations of each row that can enter the beam, with their log-probabilities."""
+    width = tf.minimum(beam + 1, tf.shape(log_probs)[1])  # one spare, in case the end mark is barred
+    gains, words = tf.math.top_k(log_probs, width)
+    gains = tf.where(tf.equal(words, _END) & ~may_end, _IMPOSSIBLE, gains)
+    ending = log_probs[:, _END, None] + tf.one_hot(0, width, 0.0, _IMPOSSIBLE)
+    return tf.where(must_end[:, None], ending, gains), tf.where(must_end[:, None], _END, words)
+
+
+def _rows(nest: Nest, rows: tf.Tensor) -> Nest:
+    return _map(lambda part: tf.gather(part, rows), nest)
+
+
+def _while(condition: Callable[..., tf.Tensor], body: Callable[..., Nest], start: Nest) -> Nest:
+    """A loop in which first axes may change."""
+    shapes = _map(lambda part: tf.TensorShape([None, *part.shape[1:]] if part.shape.rank else []), start)
+    return tf.while_loop(condition, lambda *now: _map(tf.ensure_shape, body(*now), shapes), start, shapes)

@@ -1,0 +1,96 @@
+"""The training corpus as an endless `tf.data` pipeline."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import numpy as np
+import tensorflow as tf
+
+from mmnmt_tf.config import Config
+from mmnmt_tf.data.batches import ROW_STEP, Ids, Step, steps
+from mmnmt_tf.data.corpus import Split
+from mmnmt_tf.data.pictures import Pictures
+from mmnmt_tf.data.sampling import SegmentationSampler
+from mmnmt_tf.data.vocabularies import Vocabularies, encode_lines, hide_lines
+from mmnmt_tf.images.extractor import cached_features
+from mmnmt_tf.images.store import CHANNELS, FeatureStore
+from mmnmt_tf.layers.noise import Noise
+from mmnmt_tf.model.inputs import Batch, Source
+
+_IDS, _LENGTHS, _SCALAR = (tf.TensorSpec([None] * rank, tf.int32) for rank in (2, 1, 0))
+BATCH = Batch(
+    Source(_IDS, _LENGTHS, tf.TensorSpec([None, None, CHANNELS], tf.float16), tf.TensorSpec([None], tf.bool)),
+    _IDS,
+    _LENGTHS,
+    _SCALAR,
+    Noise(tf.TensorSpec([2], tf.int32), _SCALAR),
+)
+
+
+def pictures_of(split: Split, weights: str) -> Pictures:
+    """Extracts the split's features unless the cache has them."""
+    if split.store is not None:
+        return Pictures(np.array(split.lines), split.store.take)
+    if split.photos is None:
+        return Pictures.none(len(split.source))
+    store = FeatureStore(cached_features([photo for photo in split.photos if photo], weights))
+    return Pictures.packed([photo is not None for photo in split.photos], store.take)
+
+
+def training_data(
+    config: Config,
+    split: Split,
+    pictures: Pictures,
+    vocabularies: Vocabularies,
+    first_step: int,
+    strategy: tf.distribute.Strategy,
+) -> tf.data.Dataset:
+    train, replicas = config.train, strategy.num_replicas_in_sync
+    encoded = _encoder(config, split, vocabularies)
+
+    def shares(context: tf.distribute.InputContext) -> Iterator[Batch]:
+        """Every worker plans the same steps, and takes its own replicas' rows of each."""
+        local = replicas // context.num_input_pipelines
+        for step in steps(encoded, pictures.rows >= 0, config.seed, train.batch_size, train.batch_tokens, first_step):
+            rows = -(-len(step.sentences) // replicas)
+            if len(step.sentences) != train.batch_size or train.batch_tokens:
+                rows = -(-rows // ROW_STEP) * ROW_STEP
+            for replica in range(context.input_pipeline_id * local, (context.input_pipeline_id + 1) * local):
+                yield _share(step, pictures, config.seed, replica * rows, rows)
+
+    def dataset(context: tf.distribute.InputContext) -> tf.data.Dataset:
+        return tf.data.Dataset.from_generator(partial(shares, context), output_signature=BATCH).prefetch(2)
+
+    if strategy is tf.distribute.get_strategy():
+        return dataset(tf.distribute.InputContext())
+    return strategy.distribute_datasets_from_function(dataset)
+
+
+def _encoder(
+    config: Config, split: Split, vocabularies: Vocabularies
+) -> Callable[[np.random.Generator], tuple[Ids, Ids]]:
+    sources = hide_lines(split.source, vocabularies.hidden)
+    if not config.text.sampling:
+        ids = encode_lines(vocabularies.source, sources), encode_lines(vocabularies.target, split.target)
+        return lambda generator: ids
+    source = SegmentationSampler(vocabularies.source.stored, config.text.sampling)
+    target = SegmentationSampler(vocabularies.target.stored, config.text.sampling)
+    return lambda generator: (source.sample(sources, generator), target.sample(split.target, generator))
+
+
+def _share(step: Step, pictures: Pictures, seed: int, first: int, rows: int) -> Batch:
+    """Some rows of a step, filled up with rows that have no target. All shares have the step's full width."""
+    total = max(len(step.sentences), first + rows)
+    mine = slice(first, first + rows)
+
+    def padded(sentences: Ids, filler_length: int) -> tuple[np.ndarray, np.ndarray]:
+        ids = np.zeros((total, max(map(len, sentences)) + 1), np.int32)
+        lengths = np.full(total, filler_length, np.int32)
+        for row, sentence in enumerate(sentences):
+            ids[row, : len(sentence)], lengths[row] = sentence, len(sentence) + 1
+        return ids[mine], lengths[mine]
+
+    sentences = np.pad(step.sentences, (0, total - len(step.sentences)), constant_values=-1)[mine]
+    source = Source(*padded(step.source, 1), *pictures.take(sentences))
+    noise = Noise(np.array([seed, step.number], np.int32), first)
+    return Batch(source, *padded(step.target, 0), len(step.sentences), noise)
