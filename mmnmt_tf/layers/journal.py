@@ -21,8 +21,9 @@ class Product(NamedTuple):
 class Journal:
     """The marked results of one step. Given those of the forward pass, it puts them in place of the new ones."""
 
-    def __init__(self, replayed: Sequence[tf.Tensor] | None = None) -> None:
+    def __init__(self, replayed: Sequence[tf.Tensor] | None = None, transposed: Sequence[tf.Tensor] = ()) -> None:
         self.replayed = replayed
+        self.transposed = transposed  # each product's kernel, for a replay
         self.entries: list[tf.Tensor] = []
         self.products: list[Product] = []
 
@@ -52,12 +53,15 @@ def remember(result: tf.Tensor) -> tf.Tensor:
 
 def project(x: tf.Tensor, kernel: keras.Variable) -> tf.Tensor:
     """x (rows, inputs) times kernel. In a scan, the kernel's gradient is one product after the loop."""
-    matrix = tf.cast(kernel.value, x.dtype)
     journal = _journal.get()
-    if journal is None:
-        return tf.matmul(x, matrix)
-    journal.products.append(Product(kernel, x, len(journal.entries)))
-    return remember(tf.matmul(x, tf.stop_gradient(matrix)))
+    if journal is None or journal.replayed is None:
+        result = tf.matmul(x, tf.cast(kernel.value, x.dtype))
+    else:
+        # Written so that its gradient, which is all that runs, has nothing to transpose at each step.
+        result = tf.matmul(x, journal.transposed[len(journal.products)], transpose_b=True)
+    if journal is not None:
+        journal.products.append(Product(kernel, x, len(journal.entries)))
+    return remember(result)
 
 
 @tf.custom_gradient

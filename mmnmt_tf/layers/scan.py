@@ -53,8 +53,8 @@ def scan(
         return state, (output, journal.entries, [product.operand for product in products])
 
     @kernel
-    def backward(x: Nest, state: Nest, shared: Nest, entries: Nest, upstream: Nest, totals: Nest) -> Nest:
-        journal = Journal(entries)
+    def backward(x: Nest, state: Nest, shared: Nest, replay: Nest, upstream: Nest, totals: Nest) -> Nest:
+        journal = Journal(*replay)
         sources = {index: each for index, each in enumerate(tf.nest.flatten(shared)) if wanted[index]}
         with tf.GradientTape(watch_accessed_variables=False) as tape:
             tape.watch([each for each in tf.nest.flatten((x, state, sources)) if each.dtype.is_floating])
@@ -83,13 +83,24 @@ def scan(
         def gradient(*upstream: tf.Tensor) -> list[tf.Tensor | None]:
             d_last, d_outputs = tf.nest.pack_sequence_as(results, [tf.convert_to_tensor(each) for each in upstream])
 
-            def retreat(t: tf.Tensor, carried: Nest) -> tuple[Nest, Nest]:
-                state, saved = _map(lambda array: array.read(t), (states, entries))
-                return backward(_at(xs, t), state, held, saved, (carried[0], _at(d_outputs, t)), carried[1])
+            places = [[id(weight) for weight in weights].index(id(product.kernel)) for product in products]
+            transposed = [
+                tf.transpose(tf.cast(held[1][place], product.operand.dtype))
+                for place, product in zip(places, products, strict=True)
+            ]
 
-            (d_first, totals), (d_xs, d_products) = _run(retreat, (d_last, {}), length, backwards=True)
-            for product, operand, d_result in zip(products, operands, d_products, strict=True):
-                index = len(tf.nest.flatten(constants)) + [id(weight) for weight in weights].index(id(product.kernel))
+            def arguments(t: tf.Tensor, carried: Nest) -> Nest:
+                state, saved = _map(lambda array: array.read(t), (states, entries))
+                return _at(xs, t), state, held, (saved, transposed), (carried[0], _at(d_outputs, t)), carried[1]
+
+            # A trace without totals shows which constants and weights gather a gradient inside the loop.
+            (_, gathering), _ = backward.get_concrete_function(*arguments(0, (d_last, {}))).structured_outputs
+            zeros = {index: tf.zeros_like(tf.nest.flatten(held)[index]) for index in gathering}
+            (d_first, totals), (d_xs, d_products) = _run(
+                lambda t, carried: backward(*arguments(t, carried)), (d_last, zeros), length, backwards=True
+            )
+            for place, operand, d_result in zip(places, operands, d_products, strict=True):
+                index = len(tf.nest.flatten(constants)) + place
                 d_kernel = tf.cast(tf.matmul(operand.concat(), d_result.concat(), transpose_a=True), tf.float32)
                 totals[index] = totals[index] + d_kernel if index in totals else d_kernel
             d_moving = [each if each.dtype.is_floating else None for each in tf.nest.flatten((_stack(d_xs), d_first))]
