@@ -14,7 +14,11 @@ setup(
     python_requires=">=3.11",
     packages=[*find_packages(include=["mmnmt_tf*"]), "mmnmt_tf.configs"],
     package_dir={"mmnmt_tf": "mmnmt_tf", "mmnmt_tf.configs": "configs"},
-    package_data={"mmnmt_tf": ["py.typed"], "mmnmt_tf.configs": ["*.yaml"], "mmnmt_tf.serving": ["page/*"]},
+    package_data={
+        "mmnmt_tf": ["py.typed"],
+        "mmnmt_tf.configs": ["*.yaml", "grids/*.yaml"],
+        "mmnmt_tf.serving": ["page/*"],
+    },
     install_requires=[
         "tensorflow>=2.22,<2.23",
         "tensorflow-text>=2.22,<2.23",

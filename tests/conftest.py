@@ -2,6 +2,7 @@ import os
 from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from mmnmt_tf.runtime import start_tensorflow
@@ -23,3 +24,64 @@ def multi30k():
     if not os.environ.get("MMNMT_DATA"):
         pytest.skip("needs Multi30K: set MMNMT_DATA to its folder")
     return Path(os.environ["MMNMT_DATA"]).resolve()
+
+
+@pytest.fixture(scope="session")
+def shared(tmp_path_factory):
+    """Makes a folder once, for all of pytest-xdist's workers."""
+    root = tmp_path_factory.getbasetemp()
+    root = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root
+
+    def made(name, make):
+        folder = root / f"shared-{name}"
+        with FileLock(root / f"{name}.lock"):
+            if not (folder / "made").exists():
+                folder.mkdir(exist_ok=True)
+                make(folder)
+                (folder / "made").touch()
+        return folder
+
+    return made
+
+
+@pytest.fixture(scope="session")
+def resnet_weights(shared):
+    from tests.images.fixtures import random_resnet_weights
+
+    return shared("resnet", random_resnet_weights) / "resnet50.weights.h5"
+
+
+def trained_run(shared, name, row, settings="", photos=False):
+    from tests.corpora import train, write_corpus
+
+    return shared(name, lambda folder: train(write_corpus(folder, row, photos), folder / "run", settings)) / "run"
+
+
+@pytest.fixture(scope="session")
+def text_run(shared):
+    """Like the runs below, it knows its corpus by heart. That corpus stands beside it. Tests must change neither."""
+    return trained_run(shared, "text", "text_only")
+
+
+@pytest.fixture(scope="session")
+def photo_run(shared, resnet_weights):
+    return trained_run(shared, "photo", "pre_attention", f"images.weights={resnet_weights}", photos=True)
+
+
+@pytest.fixture(scope="session")
+def masked_run(shared, resnet_weights):
+    """Cased subwords, tied embeddings, and no photo for the first two sentences."""
+    from tests.corpora import photos_of, train, write_corpus
+
+    def make(folder):
+        config = write_corpus(folder, "attention_product", photos=True)
+        for photo in photos_of(folder)[:2]:
+            photo.unlink()
+        text = "text.subwords=bpe text.subword_size=220 text.joint=true text.lowercase=false model.tie_embeddings=all"
+        train(
+            config,
+            folder / "run",
+            f"{text} data.missing_images=mask images.weights={resnet_weights} train.max_steps=240",
+        )
+
+    return shared("masked", make) / "run"

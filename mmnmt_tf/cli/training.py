@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from mmnmt_tf.cli import options
+from mmnmt_tf.errors import InputError
 
 
 @click.command()
@@ -57,4 +58,52 @@ def average(runs: tuple[Path, ...], out: Path) -> None:
     average_runs([RunFolder(run) for run in runs], RunFolder(out))
 
 
-COMMANDS = [demo, train, average]
+@click.command()
+@click.option(
+    "--config", "grid_name", default="paper.yaml", show_default=True, metavar="GRID", help="A file or a name."
+)
+@options.data
+@click.option("--out", type=options.PATH, help="Folder for results and tables.  [default: results/<grid name>]")
+@click.option("--runs", type=options.PATH, help="Folder for the runs themselves.  [default: runs/<grid name>]")
+@click.option("--only", multiple=True, metavar="ROW[,ROW]", help="Train only these rows.")
+@click.option("--seed", "seeds", type=int, multiple=True, help="Train only these seeds.")
+@click.option("--tables-only", is_flag=True, help="Train nothing; make the tables from the results in --out.")
+@options.settings
+def reproduce(
+    grid_name: str,
+    data: Path,
+    out: Path | None,
+    runs: Path | None,
+    only: tuple[str, ...],
+    seeds: tuple[int, ...],
+    tables_only: bool,
+    settings: tuple[str, ...],
+) -> None:
+    """Run a grid of configs, such as the paper's tables. The same command resumes it."""
+    from mmnmt_tf.reproduce.grid import load_grid
+    from mmnmt_tf.reproduce.running import read_result, run_job
+    from mmnmt_tf.reproduce.tables import write_tables
+
+    grid, jobs = load_grid(grid_name, settings, seeds)
+    rows = [row for listed in only for row in listed.split(",")] or list(grid.rows)
+    if unknown := [row for row in rows if row not in grid.rows]:
+        raise InputError(f"--only {unknown[0]}: {grid_name} has no such row. Its rows are {', '.join(grid.rows)}.")
+    out, runs = out or Path("results", Path(grid_name).stem), runs or Path("runs", Path(grid_name).stem)
+
+    def tables() -> str:
+        reports: dict[str, dict[int, Any]] = {row: {} for row in grid.rows}
+        for job in jobs:
+            if report := read_result(job, out):
+                reports[job.row][job.seed] = report
+        out.mkdir(parents=True, exist_ok=True)
+        return write_tables(grid, reports, out)
+
+    markdown = tables()
+    for job in jobs:
+        if not tables_only and job.row in rows and job.seed in (seeds or grid.seeds) and not read_result(job, out):
+            run_job(job, data, runs, out, click.get_current_context().find_root().params["plugins"])
+            markdown = tables()
+    options.print_lines(markdown.splitlines())
+
+
+COMMANDS = [demo, train, average, reproduce]

@@ -12,7 +12,8 @@ from mmnmt_tf.errors import InputError
 from mmnmt_tf.runtime import start_tensorflow
 
 if TYPE_CHECKING:
-    from mmnmt_tf.decoding.translator import Images, Translator
+    from mmnmt_tf.decoding.raw_inputs import Images
+    from mmnmt_tf.decoding.translator import Translator
 
 _SOURCE_OPTIONS = [
     click.option("--source", type=options.PATH, help="Raw sentences, one a line.  [default: standard input]"),

@@ -12,9 +12,9 @@ from pydantic.fields import FieldInfo
 
 from mmnmt_tf.config.rules import conflicts
 from mmnmt_tf.config.schema import WEIGHT_SOURCES, WORD_LISTS, Config, Section
+from mmnmt_tf.config.yaml_files import entries, read_tree
 from mmnmt_tf.errors import InputError
 
-MAX_BYTES = 100_000
 MAX_EXTENDS = 20
 INSTALLED = Path(str(resources.files("mmnmt_tf.configs")))
 _NAME_OR_PATH = {"images.weights": WEIGHT_SOURCES, "data.hide_words": WORD_LISTS}
@@ -86,18 +86,7 @@ def _read_with_parents(path: Path, depth_left: int) -> dict[str, Setting]:
 
 
 def _read(path: Path) -> dict[str, Setting]:
-    if path.stat().st_size > MAX_BYTES:
-        raise InputError(f"{path} is over {MAX_BYTES:,} bytes, too large for a config. Is it the right file?")
-    try:
-        root = yaml.compose(path.read_bytes(), yaml.SafeLoader)
-    except yaml.MarkedYAMLError as error:
-        line = error.problem_mark.line + 1 if error.problem_mark else 1
-        fix = "Write `key: value`, and indent with spaces"
-        raise InputError(f"{path}, line {line}: not valid YAML ({error.problem}). {fix}.") from None
-    except yaml.YAMLError:
-        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except RecursionError:
-        raise InputError(f"{path} is nested too deeply. Config keys are at most three levels deep.") from None
+    root = read_tree(path)
     settings: dict[str, Setting] = {}
     if root is not None:
         _collect(root, "", path, settings)
@@ -110,13 +99,9 @@ def _collect(section: yaml.Node, prefix: str, path: Path, settings: dict[str, Se
     if not isinstance(section, yaml.MappingNode):
         what = prefix.rstrip(".") or "a config"
         raise InputError(f"{path}, line {section.start_mark.line + 1}: {what} holds lines of `key: value`.")
-    seen: set[str] = set()
-    for name, value in section.value:
-        key = prefix + (name.value if isinstance(name, yaml.ScalarNode) else "?")
-        origin = f"{path}, line {name.start_mark.line + 1}"
-        if key in seen or key in settings:
+    for key, value, origin in entries(section, prefix, path):
+        if key in settings:  # once nested and once with dots
             raise InputError(f"{origin}: {key} is repeated. Keep one.")
-        seen.add(key)
         if key in _SECTIONS:
             _collect(value, f"{key}.", path, settings)
         elif isinstance(value, yaml.ScalarNode):

@@ -67,13 +67,17 @@ class _Raw(NamedTuple):
 
 
 def load_corpus(config: Config, data_dir: Path) -> Corpus:
-    image_dir = config.data.image_dir or data_dir / "images"
     # All splits pass the quick checks before any slow one starts.
-    raw = {name: _read(config, _files(config, name, data_dir), image_dir) for name in _MULTI30K_NAMES}
+    raw = {name: _read(config, name, data_dir) for name in _MULTI30K_NAMES}
     hidden = COLOURS if config.data.hide_words == "colours" else _word_list(config, config.data.hide_words, True)
     dictionary = _word_list(config, config.decode.dictionary, config.text.lowercase)
     splits = {name: _prepare(config, name, each) for name, each in raw.items() if each}
     return Corpus(splits["train"], splits["val"], splits.get("test"), hidden, dictionary)
+
+
+def load_split(config: Config, name: str, data_dir: Path) -> Split | None:
+    raw = _read(config, name, data_dir)
+    return raw and _prepare(config, name, raw)
 
 
 def _word_list(config: Config, path: str | Path | None, lowercase: bool) -> dict[str, list[str]]:
@@ -103,7 +107,8 @@ def _files(config: Config, name: str, data_dir: Path) -> SplitFiles:
     return SplitFiles(source=source, target=target, images=None if given.features else images, features=given.features)
 
 
-def _read(config: Config, files: SplitFiles, image_dir: Path) -> _Raw | None:
+def _read(config: Config, name: str, data_dir: Path) -> _Raw | None:
+    files, image_dir = _files(config, name, data_dir), config.data.image_dir or data_dir / "images"
     if not (files.source and files.target):
         return None
     source, target = read_lines(files.source), read_lines(files.target)

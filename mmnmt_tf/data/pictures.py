@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mmnmt_tf.images.store import CHANNELS
+from mmnmt_tf.data.corpus import Split
+from mmnmt_tf.images.extractor import cached_features
+from mmnmt_tf.images.store import CHANNELS, FeatureStore
 
 
 class Pictures(NamedTuple):
@@ -34,3 +36,13 @@ class Pictures(NamedTuple):
         features = np.zeros((len(rows), *maps.shape[1:]), np.float16)
         features[present] = maps
         return features, present
+
+
+def pictures_of(split: Split, weights: str) -> Pictures:
+    """Extracts the split's features unless the cache has them."""
+    if split.store is not None:
+        return Pictures(np.array(split.lines), split.store.take)
+    if split.photos is None:
+        return Pictures.none(len(split.source))
+    store = FeatureStore(cached_features([photo for photo in split.photos if photo], weights))
+    return Pictures.packed([photo is not None for photo in split.photos], store.take)

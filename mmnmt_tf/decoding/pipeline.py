@@ -4,7 +4,8 @@ Validation, `Translator` and the export all translate through this.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from pathlib import Path
+from typing import Any, NamedTuple, Self
 
 import tensorflow as tf
 
@@ -13,7 +14,8 @@ from mmnmt_tf.data.vocabularies import hide
 from mmnmt_tf.decoding.ensemble import Ensemble
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.model.inputs import Source
-from mmnmt_tf.model.loading import Member
+from mmnmt_tf.model.loading import Member, load_member
+from mmnmt_tf.run_folder import RunFolder
 
 
 class Inputs(NamedTuple):
@@ -32,6 +34,8 @@ class Translations(NamedTuple):
 class Pipeline:
     """The first member's settings for decoding apply to an ensemble."""
 
+    exact_length: int | None = None  # forces every output's length, so that a benchmark gives toolkits equal work
+
     def __init__(self, members: Sequence[Member]) -> None:
         _check_compatible(members)
         self.members = members
@@ -45,12 +49,15 @@ class Pipeline:
             self._dictionary = lookup_table(list(dictionary), list(dictionary.values()), "")
             self.resources.append(self._dictionary)
 
-    def translate(self, inputs: Inputs, beam: Any, n_best: Any = 1, exact_length: int | None = None) -> Translations:
-        """`exact_length` forces every output's length, so that a benchmark can give toolkits equal work."""
+    @classmethod
+    def load(cls, runs: Sequence[Path]) -> Self:
+        return cls([load_member(RunFolder(run)) for run in runs])
+
+    def translate(self, inputs: Inputs, beam: Any, n_best: Any = 1) -> Translations:
         source = self.source(inputs)
         words = source.lengths - 1
-        limits = tf.where(words > 0, exact_length or 2 * words + 10, 0)
-        found = self.ensemble.search(source, limits, beam, self._shortlists(source.ids), exact_length or 1)
+        limits = tf.where(words > 0, self.exact_length or 2 * words + 10, 0)
+        found = self.ensemble.search(source, limits, beam, self._shortlists(source.ids), self.exact_length or 1)
         ids, lengths, scores = (part[:, :n_best] for part in found)
         ids = ids[..., : tf.reduce_max(lengths) + 1]
         pieces = tf.gather(self.vocabularies.target.label_table(), ids)

@@ -18,7 +18,7 @@ class Linear(keras.layers.Layer):
 
     def __init__(self, inputs: int, units: int, bias: bool, initializer: Any = "glorot_uniform", **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.units = units
+        self.supports_masking = True
         self.kernel = self.add_weight(shape=(inputs, units), initializer=initializer, name="kernel")
         self.bias = self.add_weight(shape=(units,), initializer="zeros", name="bias") if bias else None
         self.built = True

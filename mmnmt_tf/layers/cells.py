@@ -11,6 +11,20 @@ from mmnmt_tf.layers.noise import Noise
 CellState = tuple[tf.Tensor, ...]  # the hidden state comes first
 
 
+class LayerNorm(Block):
+    """Over the last axis, for any rank. The cell's bias does the centring."""
+
+    def __init__(self, width: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.gamma = self.add_weight(shape=(width,), initializer="ones", name="gamma", autocast=False)
+        self.built = True
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        x = tf.cast(x, tf.float32)
+        mean, variance = tf.nn.moments(x, [-1], keepdims=True)
+        return tf.cast((x - mean) * tf.math.rsqrt(variance + 1e-5) * self.gamma.value, self.compute_dtype)
+
+
 class Cell(Block):
     gate_biases: tuple[float, ...]  # the first value of each gate's bias
     state_parts: int
@@ -30,13 +44,10 @@ class Cell(Block):
         self.bias = self.add_weight(
             shape=(gates * units,), initializer=lambda shape, dtype: tf.repeat(self.gate_biases, units), name="bias"
         )
-        self.entry_norm, self.recurrent_norm = (self._norm(gates * units) if layer_norm else None for _ in range(2))
+        self.entry_norm, self.recurrent_norm = (
+            LayerNorm(gates * units, dtype=self.dtype_policy) if layer_norm else None for _ in range(2)
+        )
         self.built = True
-
-    def _norm(self, width: int) -> keras.layers.Layer:
-        norm = keras.layers.LayerNormalization(epsilon=1e-5, center=False, dtype=self.dtype_policy)
-        norm.build((None, width))
-        return norm
 
     def start(self, value: tf.Tensor) -> CellState:
         return (value,) * self.state_parts

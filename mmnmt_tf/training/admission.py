@@ -30,7 +30,7 @@ def check_folder(run: RunFolder, config: Config) -> None:
         raise InputError(f"{run} holds an average of runs, which cannot be trained. {_ELSEWHERE}.")
     if not has_work(run):
         return
-    changes = {key: pair for key, pair in _changes(run, config).items() if key not in _STOPPING}
+    changes = {key: pair for key, pair in changed_settings(run.config(), config).items() if key not in _STOPPING}
     if changes:
         listing = "".join(f"\n  {key}: {old} there, {new} here" for key, (old, new) in changes.items())
         raise InputError(f"{run} holds a run with other settings. {_ELSEWHERE}, or restore these:{listing}")
@@ -47,7 +47,7 @@ def finished_report(run: RunFolder, config: Config) -> dict[str, Any] | None:
     """The report of a finished run, unless `config` asks it to go on."""
     if not has_work(run):
         return None
-    goes_on = bool(_changes(run, config))
+    goes_on = bool(changed_settings(run.config(), config))
     if goes_on and not run.checkpoint_file.exists() and run.report_file.exists():
         raise InputError(f"{run} is finished and has no checkpoint to go on from. {_ELSEWHERE}.")
     if goes_on and (config.train.max_steps or float("inf")) < (step := stored_progress(run).step):
@@ -62,8 +62,9 @@ def stored_progress(run: RunFolder) -> Progress:
     return Progress.from_notes(run.read_notes(run.checkpoint_file)) if run.checkpoint_file.exists() else Progress()
 
 
-def _changes(run: RunFolder, config: Config) -> dict[str, tuple[Any, Any]]:
-    old, new = flatten(run.config()), flatten(config)
+def changed_settings(before: Config, config: Config) -> dict[str, tuple[Any, Any]]:
+    """The settings that differ and can change a result, each with both values."""
+    old, new = flatten(before), flatten(config)
     ignored = set(_HARMLESS)
     if not config.model.multimodal or not {old["images.weights"], new["images.weights"]} & set(WEIGHT_SOURCES):
         ignored.add("images.weights")

@@ -88,7 +88,7 @@ class Steps(StepCallback):
 
 
 class Validation(StepCallback):
-    """Scores the validation split by BLEU and keeps the best models. `validate` gives None if a signal cuts it short."""
+    """Validates by BLEU and keeps the best models. `validate` gives None if a signal cuts it short."""
 
     def __init__(self, shared: Shared, validate: Callable[[], float | None]) -> None:
         super().__init__(shared)

@@ -12,8 +12,7 @@ from mmnmt_tf.data.corpus import Split
 from mmnmt_tf.data.pictures import Pictures
 from mmnmt_tf.data.sampling import SegmentationSampler
 from mmnmt_tf.data.vocabularies import Vocabularies, encode_lines, hide_lines
-from mmnmt_tf.images.extractor import cached_features
-from mmnmt_tf.images.store import CHANNELS, FeatureStore
+from mmnmt_tf.images.store import CHANNELS
 from mmnmt_tf.layers.noise import Noise
 from mmnmt_tf.model.inputs import Batch, Source
 
@@ -25,16 +24,6 @@ BATCH = Batch(
     _SCALAR,
     Noise(tf.TensorSpec([2], tf.int32), _SCALAR),
 )
-
-
-def pictures_of(split: Split, weights: str) -> Pictures:
-    """Extracts the split's features unless the cache has them."""
-    if split.store is not None:
-        return Pictures(np.array(split.lines), split.store.take)
-    if split.photos is None:
-        return Pictures.none(len(split.source))
-    store = FeatureStore(cached_features([photo for photo in split.photos if photo], weights))
-    return Pictures.packed([photo is not None for photo in split.photos], store.take)
 
 
 def training_data(

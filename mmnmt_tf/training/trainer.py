@@ -11,6 +11,7 @@ import keras
 from mmnmt_tf.config import Config, dump_config
 from mmnmt_tf.config.schema import WEIGHT_SOURCES
 from mmnmt_tf.data.corpus import Corpus
+from mmnmt_tf.data.pictures import pictures_of
 from mmnmt_tf.data.vocabularies import Vocabularies
 from mmnmt_tf.decoding.pipeline import Pipeline
 from mmnmt_tf.decoding.runner import Runner
@@ -25,7 +26,7 @@ from mmnmt_tf.training.admission import has_work, stored_progress
 from mmnmt_tf.training.averaging import mean_weights
 from mmnmt_tf.training.callbacks import CheckpointAndStop, Shared, Steps, Validation
 from mmnmt_tf.training.cluster import Cluster
-from mmnmt_tf.training.feed import pictures_of, training_data
+from mmnmt_tf.training.feed import training_data
 from mmnmt_tf.training.optimizers import make_optimizer
 from mmnmt_tf.training.progress import best_steps
 from mmnmt_tf.training.records import Records, training_state
@@ -76,6 +77,8 @@ class Trainer:
         validation = Validation(shared, lambda: self._validate(lambda: bool(shared.signal)))
         sizes = " and ".join(f"{len(codec.labels):,}" for codec in (self.vocabularies.source, self.vocabularies.target))
         log.info(f"{len(self.corpus.train.source):,} pairs, vocabularies of {sizes}, {self._parameters():,} weights.")
+        if (devices := self.cluster.strategy.num_replicas_in_sync) > 1:
+            log.info(f"Training on {devices} devices.")
         with shared.signals_deferred():
             if progress.validation_due(train):  # a signal cut it short last time
                 validation.run_if_due()

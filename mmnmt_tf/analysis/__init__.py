@@ -1,0 +1,1 @@
+"""Whether the picture helps, and where a model looks."""

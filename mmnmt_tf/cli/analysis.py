@@ -1,0 +1,164 @@
+"""Commands that ask what a model has learnt, and whether a difference is real."""
+
+import json
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import click
+
+from mmnmt_tf.cli import options, text
+from mmnmt_tf.cli.translating import SourceFlags, load_translator, source_options
+from mmnmt_tf.data.lines import check_aligned, read_lines
+from mmnmt_tf.errors import InputError
+from mmnmt_tf.runtime import start_tensorflow
+
+
+@click.command()
+@options.runs
+@source_options
+@click.option("--target", type=options.PATH, required=True, help="Raw translations, one a line.")
+def score(runs: tuple[Path, ...], target: Path, **flags: Any) -> None:
+    """Print each given translation's log-probability, a tab, and its number of tokens."""
+    (sentences, images), translations = SourceFlags(**flags).read(runs), read_lines(target)
+    check_aligned({str(flags["source"] or "sentences"): len(sentences), str(target): len(translations)})
+    scores = load_translator(runs).score(sentences, translations, images)
+    options.print_lines(f"{total:.6f}\t{tokens}" for total, tokens in scores)
+
+
+@click.command()
+@click.argument("baseline", type=options.PATH)
+@click.argument("others", metavar="OTHER...", nargs=-1, required=True, type=options.PATH)
+@text.reference
+@text.language
+@text.tokenized
+@click.option("--samples", type=click.IntRange(100), default=1000, show_default=True, help="Bootstrap resamples.")
+@options.as_json
+def compare(
+    baseline: Path, others: tuple[Path, ...], ref: Path, lang: str, tokenized: bool, samples: int, as_json: bool
+) -> None:
+    """Test files of translations against a baseline's, by the paired bootstrap."""
+    from mmnmt_tf.evaluation.significance import paired_bootstrap
+
+    paths = [baseline, *others]
+    *systems, references = text.read_for_scoring([*paths, ref], lang, tokenized)
+    rows = paired_bootstrap(list(zip(map(str, paths), systems, strict=True)), references, samples)
+
+    def cell(result: dict[str, Any]) -> str:
+        against = "baseline" if result["p"] is None else f"p = {result['p']:.3f}"
+        return f"{result['score']:6.2f} ± {result['interval']:.2f} ({against})".ljust(28)
+
+    table = (f"BLEU {cell(row['bleu'])}chrF {cell(row['chrf'])}{row['system']}" for row in rows)
+    options.print_lines([json.dumps(rows, indent=2)] if as_json else table)
+
+
+@click.command()
+@options.runs
+@options.data
+@click.option("--split", "names", type=click.Choice(["val", "test"]), multiple=True, help="[default: both, pooled]")
+@click.option("--shuffles", type=click.IntRange(1), default=5, show_default=True, help="Wrong photos for each line.")
+@click.option("--commute", type=options.PATH, help="Give contrastive accuracy on this folder instead.")
+@options.beam
+@options.settings
+@options.as_json
+def probe(
+    runs: tuple[Path, ...],
+    data: Path,
+    names: tuple[str, ...],
+    shuffles: int,
+    commute: Path | None,
+    beam: int | None,
+    settings: tuple[str, ...],
+    as_json: bool,
+) -> None:
+    """Does a run use its picture? Compares the right photos with shuffled ones."""
+    if commute:
+        result = _contrastive(runs, commute)
+        lines = [f"Contrastive accuracy: {_share(result)}; chance is 50%."]
+    else:
+        result = _shuffled(runs, data, names or ("val", "test"), shuffles, beam, settings)
+        lines = _describe(result)
+    options.print_lines([json.dumps(result, indent=2)] if as_json else lines)
+
+
+def _shuffled(
+    runs: tuple[Path, ...],
+    data: Path,
+    names: tuple[str, ...],
+    shuffles: int,
+    beam: int | None,
+    settings: tuple[str, ...],
+) -> dict[str, Any]:
+    from mmnmt_tf.config import load_config
+    from mmnmt_tf.data.corpus import load_split
+    from mmnmt_tf.run_folder import RunFolder
+
+    seeing = max(map(RunFolder, runs), key=lambda run: run.config().model.multimodal)
+    with_photos = ["data.missing_images=skip"] if seeing.config().model.multimodal else []
+    config = load_config(seeing.config_file, [*with_photos, *settings])
+    splits = [split for name in dict.fromkeys(names) if (split := load_split(config, name, data))]
+    if not splits:
+        raise InputError(f"{seeing} has no test split. Use --split val.")
+    start_tensorflow()
+    from mmnmt_tf.analysis import probe
+    from mmnmt_tf.decoding.pipeline import Pipeline
+
+    return probe.probe(Pipeline.load(runs), splits, shuffles, beam or config.decode.beam)
+
+
+def _contrastive(runs: tuple[Path, ...], folder: Path) -> dict[str, Any]:
+    """CoMMuTE's test: the correct translation must have the strictly lower perplexity."""
+    from mmnmt_tf.evaluation.significance import share
+    from mmnmt_tf.run_folder import RunFolder
+
+    data = RunFolder(runs[0]).config().data
+    source = folder / f"src.{data.source_language}"
+    sentences, images = SourceFlags(source, folder / "img.order", folder / "images").read(runs)
+    files = {
+        path: read_lines(path)
+        for path in (folder / f"{kind}.{data.target_language}" for kind in ("correct", "incorrect"))
+    }
+    check_aligned({str(source): len(sentences)} | {str(path): len(lines) for path, lines in files.items()})
+    if not sentences:
+        raise InputError(f"{source} is empty. Put one sentence on each line.")
+    translator = load_translator(runs)
+    correct, incorrect = (
+        [total / tokens for total, tokens in translator.score(sentences, lines, images)] for lines in files.values()
+    )
+    return share(sum(good > bad for good, bad in zip(correct, incorrect, strict=True)), len(sentences))
+
+
+def _share(result: dict[str, Any]) -> str:
+    low, high = result["interval"]
+    return f"{result['accuracy']:.1%} of {result['cases']} (95% interval {low:.1%} to {high:.1%})"
+
+
+def _describe(result: dict[str, Any]) -> list[str]:
+    lines = [f"{result['sentences']:,} sentences, beam {result['beam']}"]
+    for title, key, digits in (("BLEU", "bleu", 2), ("Log-probability a token", "log_probability_per_token", 4)):
+        right, wrong = result[key]["right"], result[key]["shuffled"]
+        low, mean, high = (f"{value:.{digits}f}" for value in (min(wrong), fmean(wrong), max(wrong)))
+        lines.append(f"{title}: {right:.{digits}f} with the right photos, {mean} shuffled ({low} to {high})")
+    for photos, each in result.get("hidden_words", {}).items():
+        lines.append(f"The hidden word ranks first, {photos} photos: {_share(each)}")
+    return [*lines, result["verdict"]]
+
+
+@click.command()
+@options.runs
+@click.option("--text", required=True, help="The sentence.")
+@click.option("--image", type=options.PATH, help="Its photo.")
+@click.option("--out", type=options.PATH, default="attention.png", show_default=True, help="A .png, .pdf or .svg file.")
+def explain(runs: tuple[Path, ...], text: str, image: Path | None, out: Path) -> None:
+    """Translate a sentence, and draw where the model looked."""
+    if out.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise InputError(f"--out {out}: name a .png, .pdf or .svg file.")
+    SourceFlags(text=text, image=image).read(runs)
+    start_tensorflow()
+    from mmnmt_tf.analysis import explain
+    from mmnmt_tf.decoding.pipeline import Pipeline
+
+    options.print_lines([explain.explain(Pipeline.load(runs), text, image, out)])
+
+
+COMMANDS = [score, compare, probe, explain]

@@ -1,0 +1,1 @@
+"""Runs a grid of configs, and sets the results beside the paper's."""

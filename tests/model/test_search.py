@@ -1,0 +1,97 @@
+import itertools
+
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from mmnmt_tf.decoding.ensemble import Ensemble
+from mmnmt_tf.decoding.search import beam_search
+from mmnmt_tf.model.weights import named_weights, read_out
+from tests.model.oracle import Oracle, log_softmax
+from tests.model.tiny import WORDS, sentences, tiny_batch, tiny_model
+
+STATES = 97
+
+
+def tables(seed, count, words):
+    """For each sentence, a language model whose state is a hash of the whole history."""
+    return log_softmax(2 * np.random.default_rng(seed).normal(size=(count, STATES, words))).astype("float32")
+
+
+def next_log_probs(table, prefix):
+    state = 1
+    for word in (0, *prefix):
+        state = (7 * state + word) % STATES
+    return table[state]
+
+
+@tf.function(reduce_retracing=True, autograph=False)
+def _search(table, limits, beam):
+    def step(previous, state, table, live):
+        state = (7 * state + previous) % STATES
+        return tf.gather_nd(table, tf.stack([live // beam, tf.gather(state, live)], axis=1)), state
+
+    return beam_search(step, tf.ones_like(limits), table, limits, beam)
+
+
+def as_lists(found):
+    ids, lengths, scores = (part.numpy() for part in found)
+    return [
+        [(tuple(row[:n]), pytest.approx(s, abs=2e-4)) for row, n, s in zip(*each, strict=True) if s > -np.inf]
+        for each in zip(ids, lengths, scores, strict=True)
+    ]
+
+
+def search(table, limits, beam):
+    return as_lists(_search(tf.constant(table), tf.constant(limits), tf.constant(beam)))
+
+
+def lecture_search(log_probs, limit, beam):
+    live, finished = [((), 0.0)], []
+    while live:
+        candidates = [
+            ((*prefix, word), total + gain)
+            for prefix, total in live
+            for word, gain in enumerate(log_probs(prefix))
+            if gain > -np.inf and (word == 0 if len(prefix) == limit else word or prefix)
+        ]
+        best = sorted(candidates, key=lambda each: -each[1])[: beam - len(finished)]
+        finished += [(words[:-1], total / len(words)) for words, total in best if words[-1] == 0]
+        live = [each for each in best if each[0][-1] != 0]
+    return sorted(finished, key=lambda each: -each[1])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_wide_beam_is_exhaustive_search(seed):
+    models, limits = tables(seed, 3, words=3), [4, 2, 3]
+    for table, limit, found in zip(models, limits, search(models, limits, beam=32), strict=True):
+        every = [words for n in range(1, limit + 1) for words in itertools.product([1, 2], repeat=n)]
+        scored = [(w, np.mean([next_log_probs(table, w[:t])[y] for t, y in enumerate((*w, 0))])) for w in every]
+        assert found == sorted(scored, key=lambda each: -each[1])
+
+
+@pytest.mark.parametrize("beam", [1, 2, 5])
+def test_a_narrow_beam_is_the_lecture_notes_search_for_each_sentence_alone(beam):
+    models, limits = tables(beam, 12, words=7), [9, 0, 3, 12, 1, 7, 7, 2, 15, 4, 6, 8]
+    for table, limit, found in zip(models, limits, search(models, limits, beam), strict=True):
+        assert found == lecture_search(lambda prefix, table=table: next_log_probs(table, prefix), limit, beam)
+
+
+@pytest.mark.parametrize("shortlisted", [False, True])
+def test_an_ensemble_searches_the_mean_of_its_members_probabilities(shortlisted):
+    members = [tiny_model("pre_attention", seed=1), tiny_model("text_only", "model.cell=gru", seed=2)]
+    oracles = [Oracle(config, read_out(named_weights(model))) for config, model in members]
+    batch, limits = tiny_batch(members[0][0]), [3, 4, 2]
+    allowed = np.ones((3, WORDS), bool)
+    if shortlisted:
+        allowed[:, 4] = allowed[0, 5:8] = allowed[1, 1:4] = False
+    ensemble = Ensemble([model for _, model in members])
+    found = ensemble.search(batch.source, tf.constant(limits), 3, tf.constant(allowed) if shortlisted else None)
+
+    for (source, _, image), limit, listed, ours in zip(sentences(batch), limits, allowed, as_lists(found), strict=True):
+
+        def log_probs(prefix, source=source, image=image, listed=listed):
+            each = [np.where(listed, oracle.log_probs(source, [*prefix, 0], image)[-1], -np.inf) for oracle in oracles]
+            return np.logaddexp(*map(log_softmax, each)) - np.log(2)
+
+        assert ours == lecture_search(log_probs, limit, 3)

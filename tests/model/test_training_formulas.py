@@ -1,0 +1,149 @@
+"""Losses, initialisation, dropout, optimisers and schedules against NumPy."""
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from mmnmt_tf.config import load_config
+from mmnmt_tf.config.schema import TrainConfig
+from mmnmt_tf.layers.noise import Dropout, Noise
+from mmnmt_tf.layers.outputs import OUTPUTS, Embedding
+from mmnmt_tf.model.seq2seq import Seq2Seq
+from mmnmt_tf.model.weights import named_weights, read_out
+from mmnmt_tf.training.optimizers import make_optimizer
+from mmnmt_tf.training.progress import Progress
+from tests.model.oracle import log_softmax, sigmoid
+from tests.model.test_equations import plain_path
+from tests.model.tiny import tiny_batch, tiny_model
+
+NOISE = Noise(tf.constant([1, 2]), tf.constant(0))
+WORDS = 11
+ZIPF = np.log((np.arange(WORDS) + 2) / (np.arange(WORDS) + 1)) / np.log(WORDS + 1)
+
+
+def output_case(kind, samples=6, smoothing=0.0):
+    random = np.random.default_rng(0)
+    layer = OUTPUTS[kind](Embedding(WORDS, 4), samples, smoothing)
+    layer.set_weights([random.normal(size=weight.shape) for weight in layer.weights])
+    x, targets = random.normal(size=(5, 4)).astype("float32"), np.int32([0, 10, 3, 3, 1])
+    logits = x @ layer.words.table.numpy().T + layer.bias.numpy()
+    return layer, logits, targets, layer.token_losses(tf.constant(x), tf.constant(targets), NOISE)
+
+
+def test_label_smoothing():
+    _, logits, targets, losses = output_case("softmax", smoothing=0.1)
+    wanted = 0.9 * np.eye(WORDS)[targets] + 0.1 / WORDS
+    np.testing.assert_allclose(losses, -(wanted * log_softmax(logits)).sum(axis=1), rtol=1e-5)
+
+
+def test_sampled_softmax():
+    layer, logits, targets, losses = output_case("sampled")
+    drawn, corrected = layer.draw(NOISE).numpy(), logits - np.log(6 * ZIPF)
+    assert set(drawn) & set(targets), "the case must hold a target that was also drawn"
+    expected = [-log_softmax(row[[y, *drawn[drawn != y]]])[0] for row, y in zip(corrected, targets, strict=True)]
+    np.testing.assert_allclose(losses, expected, rtol=1e-4)
+
+
+def test_noise_contrastive_estimation():
+    layer, logits, targets, losses = output_case("nce")
+    real = sigmoid(logits - np.log(6 * ZIPF))
+    expected = -np.log(real[np.arange(5), targets]) - np.log(1 - real[:, layer.draw(NOISE).numpy()]).sum(axis=1)
+    np.testing.assert_allclose(losses, expected, rtol=1e-4)
+
+
+def test_samples_follow_the_law_that_the_losses_correct_for():
+    layer = output_case("sampled", samples=50000)[0]
+    np.testing.assert_allclose(np.bincount(layer.draw(NOISE)) / 50000, ZIPF, atol=0.007)
+
+
+@pytest.mark.parametrize("variational", [False, True])
+def test_dropout(variational):
+    def dropped(noise, rows=40, site="here"):
+        return Dropout(0.25, variational).apply(tf.ones([rows, 3, 200]), noise, site).numpy()
+
+    mask = dropped(NOISE)
+    np.testing.assert_allclose(np.unique(mask), [0, 4 / 3])
+    assert mask.mean() == pytest.approx(1, abs=0.03)
+    assert np.array_equal(mask[:, 0], mask[:, 1]) == variational
+    assert np.array_equal(dropped(NOISE._replace(first_row=tf.constant(7)), rows=5), mask[7:12])
+    assert not np.array_equal(dropped(NOISE, site="there"), mask)
+    assert not np.array_equal(dropped(NOISE._replace(seed=tf.constant([1, 3]))), mask)
+    assert (dropped(None) == 1).all()
+
+
+def fresh_weights(*settings):
+    keras.utils.set_random_seed(0)
+    config = load_config("pre_attention", ["model.hidden_size=32", "model.embedding_size=48", *settings])
+    return read_out(named_weights(Seq2Seq(config, 50, 60, 40)))
+
+
+def test_every_matrix_starts_by_xavier_and_forget_gates_at_one():
+    weights = fresh_weights()
+    w_in = [weights.pop(f"decoder/{part}_input/kernel") for part in ("word", "context")]
+    for name, array in [*weights.items(), ("W_in", np.vstack(w_in))]:
+        if array.ndim == 2:
+            assert 0.85 < np.abs(array).max() / np.sqrt(6 / sum(array.shape)) <= 1, name
+    np.testing.assert_array_equal(weights["decoder/cell/bias"], np.repeat([0, 1, 0, 0], 32))
+
+
+def test_orthogonal_recurrent_matrices():
+    gates = np.split(fresh_weights("model.orthogonal=true")["decoder/cell/recurrent/kernel"], 4, axis=1)
+    for gate in gates:
+        np.testing.assert_allclose(gate.T @ gate, np.eye(32), atol=1e-5)
+    assert not np.allclose(gates[0], gates[1])
+
+
+def adam(g, state, t):
+    state["m"], state["v"] = 0.9 * state.get("m", 0) + 0.1 * g, 0.999 * state.get("v", 0) + 0.001 * g**2
+    return np.sqrt(1 - 0.999**t) / (1 - 0.9**t) * state["m"] / (np.sqrt(state["v"]) + 1e-8)
+
+
+def adadelta(g, state, t):
+    state["g"] = 0.95 * state.get("g", 0) + 0.05 * g**2
+    delta = np.sqrt(state.get("d", 0) + 1e-6) / np.sqrt(state["g"] + 1e-6) * g
+    state["d"] = 0.95 * state.get("d", 0) + 0.05 * delta**2
+    return delta
+
+
+def adagrad(g, state, t):
+    state["g"] = state.get("g", 0.1) + g**2
+    return g / np.sqrt(state["g"] + 1e-7)
+
+
+@pytest.mark.parametrize(("rule", "rate"), [(adam, 0.01), (adadelta, 1.0), (adagrad, 0.1)])
+def test_a_step_is_mean_loss_plus_l2_then_clipping_then_the_optimizer(rule, rate):
+    settings = f"train.optimizer={rule.__name__} train.learning_rate={rate} train.clip_norm=1 train.l2=0.1"
+    config, model = tiny_model("text_only", settings)
+    model.compile(make_optimizer(config.train), config.train.l2, use_xla=rule is adam)
+    step, state = tf.function(model.train_step, autograph=False), {}
+
+    def flat(arrays):
+        return np.concatenate([np.ravel(array) for array in arrays])
+
+    for t in (1, 2):
+        batch, before = tiny_batch(config, seed=t), flat(model.trainable_weights)
+        gradient = flat(plain_path(model, batch)[1]) / 3 + 0.1 * before
+        assert np.linalg.norm(gradient) > 1
+        step(batch)
+        change = -rate * rule(gradient / np.linalg.norm(gradient), state, t)
+        np.testing.assert_allclose(flat(model.trainable_weights) - before, change, atol=3e-5)
+
+
+def rates(steps, validations=(), **settings):
+    train = TrainConfig(learning_rate=2, **settings)
+    return [Progress(step - 1, [v for v in validations if v[0] < step]).learning_rate(train) for step in steps]
+
+
+def test_schedules():
+    assert rates([1, 4, 99], warmup_steps=4) == [0.5, 2, 2]
+    assert rates([2, 4, 16, 64], warmup_steps=4, decay="inverse_sqrt") == [1, 2, 1, 0.5]
+    assert rates([4, 14, 24], warmup_steps=4, decay="cosine", decay_steps=24) == pytest.approx([2, 1, 0])
+    history = list(zip(range(10, 90, 10), [5, 4, 5, 3, 6, 1, 1, 1], strict=True))
+    assert rates([21, 31, 41, 61, 71, 81], history, decay="plateau", decay_steps=20) == [2, 1, 1, 1, 0.5, 0.5]
+
+
+def test_patience_counts_steps_since_the_best_validation():
+    train = TrainConfig(patience=10000)
+    assert Progress(12000, [(1000, 1), (3000, 9), (12000, 9)]).stop_reason(train) is None
+    assert Progress(13000, [(1000, 1), (3000, 9), (13000, 9)]).stop_reason(train) == "patience"

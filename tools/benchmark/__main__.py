@@ -1,0 +1,101 @@
+"""Measures mmnmt and its peers one after another on Multi30K, and prints the ratios. Linux only.
+
+Run it on an idle machine: python tools/benchmark --data DIR. It takes about half an hour on two cores, and keeps the
+peers' environments and a 12 GB feature store in the cache folder.
+"""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+from peers import PEERS, ensure_installed
+from workload import prepare
+
+from mmnmt_tf.storage import cache_dir
+
+Result = dict[str, float]
+HERE = Path(__file__).parent
+# Multiply-adds for a target token, with as many source tokens: both encoder directions, keys, W_in, the decoder's
+# cell, W2, the projection and the output layer. Training takes three products of two operations for each.
+TRAINING_FLOP = 6 * 512 * (2 * 2 * 2048 + 1024 + 1536 + 2 * 2048 + 512 + 1536 + 18724)
+
+
+def measure(title: str, *command: object, **environment: str) -> Result:
+    print(f"{title}: ", end="", file=sys.stderr, flush=True)
+    # Each toolkit makes its own choice of oneDNN, unless the row is about that.
+    inherited = {name: value for name, value in os.environ.items() if name != "TF_ENABLE_ONEDNN_OPTS"}
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=inherited | environment)
+    if done.returncode:
+        sys.exit(f"failed\n{done.stderr[-3000:]}")
+    print(line := done.stdout.splitlines()[-1], file=sys.stderr)
+    return json.loads(line)
+
+
+def table(title: str, rate: str, results: dict[str, Result], base: float, extra: dict[str, str]) -> None:
+    print(f"\n| {title} | {rate.replace('_', ' ').capitalize()} | Ratio | {' | '.join(extra.values())} |")
+    print("|---" * (3 + len(extra)) + "|")
+    for name, result in results.items():
+        cells = " | ".join(f"{result[key]:,.1f}".removesuffix(".0") if key in result else "" for key in extra)
+        print(f"| {name} | {result[rate]:,.1f} | {result[rate] / base:.2f} | {cells} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, default=os.environ.get("MMNMT_DATA", "data"), help="Multi30K's folder")
+    parser.add_argument("--steps", type=int, default=300, help="timed training steps; the side rows take fewer")
+    args = parser.parse_args()
+    root = cache_dir("benchmark")
+    work = root / "work"
+    prepare(args.data, work)
+    peers = {peer.title: (ensure_installed(name, root), peer.runner) for name, peer in PEERS.items()}
+    ours = sys.executable, HERE / "mmnmt_runner.py"
+
+    gflops = measure("Matrix product", *ours, "limit")["gflops"]
+    processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    print(
+        f"{len(os.sched_getaffinity(0))} cores of {processor and processor[1]}; a large product: {gflops:.0f} GFLOP/s"
+    )
+
+    training: dict[str, Result] = {}
+
+    def train(title: str, runner: tuple[object, ...], *flags: str, share: float = 1, **environment: str) -> None:
+        counts = f"--warmup={max(2, round(20 * share))}", f"--steps={max(2, round(args.steps * share))}"
+        result = measure(title, *runner, "train", "--work", work, *counts, *flags, **environment)
+        training[title] = result | {"steps": max(2, round(args.steps * share))}
+
+    for title, runner in peers.items():
+        train(title, runner)
+    train("mmnmt, text only", ours)
+    train("mmnmt, MCB-4096 pre-attention", ours, "--config=pre_attention.yaml")
+    train("OpenNMT-tf without oneDNN", peers["OpenNMT-tf"], share=0.2, TF_ENABLE_ONEDNN_OPTS="0")
+    tenfold = (f"--set=data.train.{key}={work}/tenfold.raw.{end}" for key, end in (("source", "en"), ("target", "de")))
+    train("mmnmt, text only, ten times the corpus", ours, *tenfold, share=1 / 3)
+    train("mmnmt, text only, bfloat16", ours, "--set=train.precision=bfloat16", share=0.05)
+    train("mmnmt, MCB-16000", ours, "--config=pre_attention.yaml", "--set=model.pre_attention_size=16000", share=0.03)
+    training["Limit for text only"] = {"tokens_per_second": gflops * 1e9 / TRAINING_FLOP}
+    columns = {"steps": "Steps", "startup_seconds": "Start-up, s", "preparation_seconds": "Of it preparing"}
+    columns |= {"compile_seconds": "Of it compiling", "private_gb": "Private GB"}
+    table("Training", "tokens_per_second", training, max(training[p]["tokens_per_second"] for p in peers), columns)
+
+    runners = peers | {"mmnmt": ours}
+    translating = {title: measure(title, *runner, "translate", "--work", work) for title, runner in runners.items()}
+    base = max(translating[peer]["sentences_per_second"] for peer in peers)
+    columns = {"output_tokens": "Tokens written", "startup_seconds": "Start-up, s"}
+    table("Translating", "sentences_per_second", translating, base, columns)
+
+    script = sys.executable, HERE / "extraction.py", "--data", args.data
+    extraction = {
+        "Keras `predict`": measure("predict", *script, "--mode=plain"),
+        "Keras `predict` without oneDNN": measure("No oneDNN", *script, "--mode=plain", TF_ENABLE_ONEDNN_OPTS="0"),
+        "mmnmt": measure("mmnmt", *script),
+    }
+    extraction["Limit"] = {"photos_per_second": gflops / extraction["mmnmt"]["gflop_per_photo"]}
+    base = extraction["Keras `predict`"]["photos_per_second"]
+    table("Extraction", "photos_per_second", extraction, base, {"startup_seconds": "Start-up, s"})
+
+
+main()

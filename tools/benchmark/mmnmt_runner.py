@@ -1,0 +1,121 @@
+"""Times mmnmt through its real trainer and translator, and prints one line of JSON."""
+
+import argparse
+import json
+import os
+import re
+import tempfile
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from mmnmt_tf.config import load_config
+from mmnmt_tf.data.corpus import load_corpus
+from mmnmt_tf.data.lines import read_lines
+from mmnmt_tf.run_folder import RunFolder
+from mmnmt_tf.runtime import start_tensorflow
+
+STARTED = time.perf_counter()
+
+
+def make_trainer(work: Path, scratch: Path, row: str, settings: list[str]) -> Any:
+    """Its cache is empty, so start-up includes all preparation."""
+    os.environ["MMNMT_CACHE"] = str(scratch / "cache")
+    names = {"source": "raw.en", "target": "raw.de", "features": "npy"}
+    files = [f"data.{split}.{key}={work / split}.{name}" for split in ("train", "val") for key, name in names.items()]
+    never = ["train.validate_every=1000000", "train.checkpoint_every=1000000"]
+    config = load_config(row, [*files, *never, *settings])
+    corpus = load_corpus(config, work)
+    corpus.fingerprints()
+    start_tensorflow()
+    from mmnmt_tf.training.trainer import Trainer
+
+    (scratch / "run").mkdir()
+    return Trainer(config, corpus, RunFolder(scratch / "run"))
+
+
+def watch_private_memory() -> list[float]:
+    """A list whose one item follows the peak of anonymous memory, in GB. Mapped files can be evicted, so they are out."""
+    peak = [0.0]
+
+    def watch() -> None:
+        while found := re.search(r"RssAnon:\s+(\d+)", Path("/proc/self/status").read_text()):
+            peak[0] = max(peak[0], int(found[1]) * 1024 / 1e9)
+            time.sleep(0.1)
+
+    threading.Thread(target=watch, daemon=True).start()
+    return peak
+
+
+def train(args: argparse.Namespace, scratch: Path) -> dict[str, float]:
+    peak = watch_private_memory()
+    trainer = make_trainer(
+        args.work, scratch, args.config, [*args.set, f"train.max_steps={args.warmup + args.steps + 1}"]
+    )
+    import keras
+
+    times, tokens = [], []
+    timer = keras.callbacks.LambdaCallback(
+        on_train_batch_begin=lambda step, logs: times.append(time.perf_counter()),
+        on_train_batch_end=lambda step, logs: tokens.append(logs["tokens"]),
+    )
+    trainer.fit([timer])  # the last step, which ends with a checkpoint, is not counted
+    rate = sum(tokens[args.warmup : -1]) / (times[-1] - times[args.warmup])
+    return {
+        "tokens_per_second": rate,
+        "startup_seconds": times[args.warmup] - STARTED,
+        "preparation_seconds": times[0] - STARTED,
+        "compile_seconds": times[args.warmup] - times[0] - sum(tokens[: args.warmup]) / rate,
+        "private_gb": peak[0],
+    }
+
+
+def translate(args: argparse.Namespace, scratch: Path) -> dict[str, float]:
+    trainer = make_trainer(args.work, scratch, args.config, args.set)
+    from mmnmt_tf.data.pictures import Pictures
+
+    # `length` decoder steps, as the peers take: our last one writes the end mark.
+    trainer.runner.pipeline.exact_length = args.length - 1
+
+    def run(lines: list[str]) -> int:
+        found = dict(trainer.runner.translate(lines, Pictures.none(len(lines)), args.beam, 1, args.batch_size))
+        (scratch / "output").write_text("".join(f"{found[line][0].text}\n" for line in range(len(lines))))
+        return sum(len(each[0].text.split()) + 1 for each in found.values())
+
+    lines = read_lines(args.work / "test.en")
+    run(sorted(lines, key=len)[: args.batch_size])
+    start = time.perf_counter()
+    tokens = run(lines)
+    rate = len(lines) / (time.perf_counter() - start)
+    return {"sentences_per_second": rate, "startup_seconds": start - STARTED, "output_tokens": tokens}
+
+
+def product_limit(args: argparse.Namespace, scratch: Path) -> dict[str, float]:
+    start_tensorflow()
+    import tensorflow as tf
+
+    a, times = tf.random.normal([3072, 3072]), []
+    for _ in range(12):
+        start = time.perf_counter()
+        tf.matmul(a, a)
+        times.append(time.perf_counter() - start)
+    return {"gflops": 2 * 3072**3 / sorted(times)[len(times) // 2] / 1e9}
+
+
+def main() -> None:
+    commands = {"train": train, "translate": translate, "limit": product_limit}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("command", choices=commands)
+    parser.add_argument("--work", type=Path)
+    parser.add_argument("--config", default="text_only.yaml")
+    parser.add_argument("--set", action="append", default=[])
+    for name, default in {"warmup": 20, "steps": 200, "beam": 5, "length": 14, "batch-size": 64}.items():
+        parser.add_argument(f"--{name}", type=int, default=default)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        print(json.dumps(commands[args.command](args, Path(scratch))))
+
+
+if __name__ == "__main__":
+    main()
