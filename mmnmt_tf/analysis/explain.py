@@ -57,7 +57,8 @@ def _figure(
     height = max(rows * (_INCHES + 0.25), 1.2 + 0.27 * len(target)) + 0.8
     figure = Figure((sum(widths), height), layout="constrained")
     figure.suptitle(title, wrap=True)
-    left, right = figure.subfigures(1, 2, width_ratios=widths) if maps else (figure, None)
+    halves: Any = figure.subfigures(1, 2, width_ratios=widths) if maps else (figure, None)
+    left, right = halves
 
     axes = left.subplots()
     axes.imshow(alignment, cmap="Blues", vmin=0, vmax=1)
@@ -74,6 +75,6 @@ def _figure(
         panels[0].set_title("photo", fontsize=10)
         for panel, (name, weights) in zip(panels[1:], maps, strict=False):
             light = Image.fromarray(weights.reshape(GRID, GRID) / weights.max()).resize((_SIDE, _SIDE))
-            panel.imshow(np.uint8(pixels * (0.2 + 0.8 * np.clip(light, 0, 1))[..., None]))
+            panel.imshow(np.uint8(pixels * (0.2 + 0.8 * np.asarray(light).clip(0, 1))[..., None]))
             panel.set_title(f"{name}  {weights.max():.1%}", fontsize=10)
     return figure

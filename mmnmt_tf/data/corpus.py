@@ -39,7 +39,7 @@ class Split:
     store: FeatureStore | None
 
     def fingerprint(self) -> str:
-        photos = self.photos and [photo and photo_fingerprint(photo) for photo in self.photos]
+        photos = [photo_fingerprint(photo) if photo else None for photo in self.photos] if self.photos else None
         return digest(self.source, self.target, photos, self.store and _file_fingerprint(self.store.path))
 
 

@@ -41,8 +41,8 @@ class Vocabularies:
             source, target = codec.learn(sources, config.text), codec.learn(train.target, config.text)
         learnt = cls(source, target, hidden)
         if config.decode.unknown == "dictionary":
-            pairs = ([line.split() for line in side] for side in (sources, train.target))
-            translations = corpus.dictionary or likely_translations(*pairs, count=1)
+            source_words, target_words = ([line.split() for line in side] for side in (sources, train.target))
+            translations = corpus.dictionary or likely_translations(source_words, target_words, 1)
             learnt.dictionary = {word: forms[0] for word, forms in translations.items()}
         if config.decode.shortlist:
             source_ids, target_ids = encode_lines(source, sources), encode_lines(target, train.target)

@@ -40,7 +40,7 @@ class Runner:
 
     def batches(self, lines: Sequence[str], pictures: Pictures, size: int) -> Iterator[tuple[np.ndarray, Inputs]]:
         """Each batch with its sentences' places."""
-        order = np.lexsort(([line.count(" ") for line in lines], pictures.rows >= 0))
+        order = np.lexsort((np.array([line.count(" ") for line in lines]), pictures.rows >= 0))
         for start in range(0, len(order), size):
             places = order[start : start + size]
             yield places, Inputs(*map(tf.constant, ([lines[place] for place in places], *pictures.take(places))))

@@ -23,7 +23,7 @@ def xla(enabled: bool) -> Iterator[None]:
         _xla.reset(token)
 
 
-def kernel(function: Callable[..., Any]) -> Callable[..., Any]:
+def kernel(function: Callable[..., Any]) -> Any:
     """`function` as a graph function, compiled if it was made inside `xla(True)`."""
 
     def whole(*arguments: Any) -> Any:

@@ -36,7 +36,7 @@ def make_trainer(work: Path, scratch: Path, row: str, settings: list[str]) -> An
 
 
 def watch_private_memory() -> list[float]:
-    """A list whose one item follows the peak of anonymous memory, in GB. Mapped files can be evicted, so they are out."""
+    """A list whose one item follows the peak of anonymous memory in GB, which leaves out mapped files."""
     peak = [0.0]
 
     def watch() -> None:
