@@ -1,8 +1,15 @@
-"""Starts TensorFlow for the command line: quietly, and with the settings that are fastest on a CPU."""
+"""Runs TensorFlow quietly, and in the ways that are fastest on a CPU."""
 
 import importlib
 import os
 import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 def start_tensorflow() -> None:
@@ -27,3 +34,15 @@ def start_tensorflow() -> None:
         os.dup2(standard_error, 2)
         os.close(standard_error)
     tf.get_logger().setLevel("ERROR")
+
+
+def two_at_a_time(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """A lazy `map` on two threads. While one batch waits between two ops, the other keeps the cores busy."""
+    with ThreadPoolExecutor(2) as pool:
+        pending: deque[Future[Result]] = deque()
+        for item in items:
+            pending.append(pool.submit(function, item))
+            if len(pending) > 2:
+                yield pending.popleft().result()
+        for future in pending:
+            yield future.result()

@@ -74,14 +74,12 @@ def masked_run(shared, resnet_weights):
     from tests.corpora import photos_of, train, write_corpus
 
     def make(folder):
-        config = write_corpus(folder, "attention_product", photos=True)
+        config = write_corpus(folder, "attention_sum", photos=True)
         for photo in photos_of(folder)[:2]:
             photo.unlink()
         text = "text.subwords=bpe text.subword_size=220 text.joint=true text.lowercase=false model.tie_embeddings=all"
-        train(
-            config,
-            folder / "run",
-            f"{text} data.missing_images=mask images.weights={resnet_weights} train.max_steps=240",
-        )
+        images = f"data.missing_images=mask images.normalize=l2 images.weights={resnet_weights}"
+        schedule = "train.max_steps=400 train.learning_rate=1e-2 train.validate_every=200"
+        train(config, folder / "run", f"{text} {images} {schedule}")
 
     return shared("masked", make) / "run"

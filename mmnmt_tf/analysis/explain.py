@@ -1,6 +1,7 @@
 """One figure of where a model looked as it translated a sentence."""
 
 import html
+import textwrap
 from pathlib import Path
 from typing import Any
 
@@ -56,7 +57,7 @@ def _figure(
     widths = [max(3.5, 1.2 + 0.27 * len(source)), _COLUMNS * _INCHES if maps else 2]
     height = max(rows * (_INCHES + 0.25), 1.2 + 0.27 * len(target)) + 0.8
     figure = Figure((sum(widths), height), layout="constrained")
-    figure.suptitle(title, wrap=True)
+    figure.suptitle("\n".join(textwrap.fill(line, int(9 * sum(widths))) for line in title.splitlines()))
     halves: Any = figure.subfigures(1, 2, width_ratios=widths) if maps else (figure, None)
     left, right = halves
 
@@ -67,7 +68,7 @@ def _figure(
     axes.set_title("attention to the words", fontsize=10)
     if right is not None and photo is not None:
         pixels = np.asarray(Image.fromarray(load_photo(photo)).resize((_SIDE, _SIDE)))
-        right.supxlabel("Bright is attended. The figure is the largest weight; an even map has 0.5%.", fontsize=9)
+        right.supxlabel("Bright is attended. The number is the largest weight; an even map has 0.5%.", fontsize=9)
         panels = right.subplots(rows, _COLUMNS, squeeze=False).ravel()
         for panel in panels:
             panel.set_axis_off()

@@ -10,6 +10,7 @@ from mmnmt_tf.data.moses import Moses
 from mmnmt_tf.data.pictures import Pictures
 from mmnmt_tf.decoding.pipeline import Inputs, Pipeline, padded_ids
 from mmnmt_tf.images.store import CHANNELS
+from mmnmt_tf.runtime import two_at_a_time
 
 BATCH_SIZE = 64
 _FORCED_BATCH_SIZE = 16  # a batch holds every word's probability at every step
@@ -49,8 +50,11 @@ class Runner:
         self, lines: Sequence[str], pictures: Pictures, beam: int, n_best: int = 1, batch_size: int = BATCH_SIZE
     ) -> Iterator[tuple[int, list[Hypothesis]]]:
         """Each sentence's place and its best translations, as lines of tokens, in no set order."""
-        for places, inputs in self.batches(lines, pictures, batch_size):
-            texts, scores = (part.numpy() for part in self._translate(inputs, beam, n_best))
+
+        def run(batch: tuple[np.ndarray, Inputs]) -> tuple[np.ndarray, ...]:
+            return batch[0], *(part.numpy() for part in self._translate(batch[1], beam, n_best))
+
+        for places, texts, scores in two_at_a_time(run, self.batches(lines, pictures, batch_size)):
             for place, *found in zip(places, texts, scores, strict=True):
                 pairs = zip(*found, strict=True)
                 yield int(place), [Hypothesis(text.decode(), float(score)) for text, score in pairs if score > -np.inf]

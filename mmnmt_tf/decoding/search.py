@@ -11,6 +11,7 @@ Step = Callable[[tf.Tensor, Nest, Nest, tf.Tensor], tuple[tf.Tensor, Nest]]
 
 _END = 0
 _IMPOSSIBLE = float("-inf")
+_BLOCK = 64
 _SHRINK_AT = 0.75  # dropping finished sentences copies the memory, so wait until it is worth it
 _map = tf.nest.map_structure
 
@@ -106,10 +107,21 @@ def _best_words(
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """The only continuations of each row that can enter the beam, with their log-probabilities."""
     width = tf.minimum(beam + 1, tf.shape(log_probs)[1])  # one spare, in case the end mark is barred
-    gains, words = tf.math.top_k(log_probs, width)
+    gains, words = _top(log_probs, width)
     gains = tf.where(tf.equal(words, _END) & ~may_end, _IMPOSSIBLE, gains)
     ending = log_probs[:, _END, None] + tf.one_hot(0, width, 0.0, _IMPOSSIBLE)
     return tf.where(must_end[:, None], ending, gains), tf.where(must_end[:, None], _END, words)
+
+
+def _top(values: tf.Tensor, count: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    """`top_k` of each row. The best values lie in the blocks with the best maxima, which are much quicker to find."""
+    rows, size = tf.shape(values)[0], tf.shape(values)[1]
+    padded = tf.pad(values, [[0, 0], [0, -size % _BLOCK]], constant_values=_IMPOSSIBLE)
+    blocks = tf.reshape(padded, [rows, -1, _BLOCK])
+    best = tf.math.top_k(tf.reduce_max(blocks, axis=2), tf.minimum(count, tf.shape(blocks)[1])).indices
+    top, places = tf.math.top_k(tf.reshape(tf.gather(blocks, best, batch_dims=1), [rows, -1]), count)
+    # Padding can win only among impossible words, whose ids must still be valid.
+    return top, tf.minimum(tf.gather(best, places // _BLOCK, batch_dims=1) * _BLOCK + places % _BLOCK, size - 1)
 
 
 def _rows(nest: Nest, rows: tf.Tensor) -> Nest:

@@ -6,9 +6,7 @@ import io
 import os
 import shutil
 import sys
-from collections import deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -22,6 +20,7 @@ from mmnmt_tf.images.graph import resize
 from mmnmt_tf.images.photos import Photo, load_photo, photo_fingerprint
 from mmnmt_tf.images.resnet import load_resnet, weights_fingerprint
 from mmnmt_tf.images.store import CHANNELS, GRID
+from mmnmt_tf.runtime import two_at_a_time
 from mmnmt_tf.storage import cache_dir, digest
 
 # Raise this with any change to decoding, resizing or the network that moves the maps.
@@ -30,7 +29,6 @@ FORMAT_VERSION = 1
 _MAP_SHAPE = (GRID, GRID, CHANNELS)
 _MAP_BYTES = 2 * GRID * GRID * CHANNELS
 _BATCH = 4  # Small enough for the activations to stay in cache.
-_WORKERS = 2  # While one batch waits between two ops, the other keeps the cores busy.
 
 
 class Extractor:
@@ -46,15 +44,9 @@ class Extractor:
 
     def stream(self, photos: Sequence[Photo]) -> Iterator[np.ndarray]:
         """The maps in order, a few at a time."""
-        with ThreadPoolExecutor(_WORKERS) as pool:
-            pending: deque[Future[np.ndarray]] = deque()
-            for start in range(0, len(photos), _BATCH):
-                pixels = tf.stack([self._resize(load_photo(photo)) for photo in photos[start : start + _BATCH]])
-                pending.append(pool.submit(self._run, pixels))
-                if len(pending) > _WORKERS:
-                    yield pending.popleft().result()
-            for batch in pending:
-                yield batch.result()
+        batches = (photos[start : start + _BATCH] for start in range(0, len(photos), _BATCH))
+        pixels = (tf.stack([self._resize(load_photo(photo)) for photo in batch]) for batch in batches)
+        return two_at_a_time(self._run, pixels)
 
     def _run(self, pixels: tf.Tensor) -> np.ndarray:
         return tf.cast(self.network.forward(pixels), tf.float16).numpy()

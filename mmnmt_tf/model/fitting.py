@@ -48,6 +48,9 @@ class FittedModel(keras.Model):
             gradients = [gradient + l2 * weight.value for gradient, weight in zip(gradients, weights, strict=True)]
         self.optimizer.apply(gradients, weights)
 
+    def _maybe_symbolic_build(self, *args: Any, **kwargs: Any) -> None:
+        """All is built before `fit`. Keras would read a batch anyway, and cannot read a distributed one."""
+
     def make_train_function(self, force: bool = False) -> None:
         """Trace once, for the data set's open shapes. Keras would trace again as lengths vary."""
         if self.train_function is not None and not force:  # type: ignore[has-type]

@@ -70,9 +70,9 @@ def test_a_wide_beam_is_exhaustive_search(seed):
         assert found == sorted(scored, key=lambda each: -each[1])
 
 
-@pytest.mark.parametrize("beam", [1, 2, 5])
-def test_a_narrow_beam_is_the_lecture_notes_search_for_each_sentence_alone(beam):
-    models, limits = tables(beam, 12, words=7), [9, 0, 3, 12, 1, 7, 7, 2, 15, 4, 6, 8]
+@pytest.mark.parametrize(("beam", "words"), [(1, 7), (2, 7), (5, 7), (3, 700)])
+def test_a_narrow_beam_is_the_lecture_notes_search_for_each_sentence_alone(beam, words):
+    models, limits = tables(beam, 12, words), [9, 0, 3, 12, 1, 7, 7, 2, 15, 4, 6, 8]
     for table, limit, found in zip(models, limits, search(models, limits, beam), strict=True):
         assert found == lecture_search(lambda prefix, table=table: next_log_probs(table, prefix), limit, beam)
 
