@@ -30,7 +30,6 @@ class RunFolder:
         self.metrics_file = self.path / "metrics.jsonl"
         self.report_file = self.path / "report.json"
         self.tensorboard = self.path / "tensorboard"
-        self.resnet_file = self.path / "resnet.weights.h5"
 
     def __str__(self) -> str:
         return str(self.path)
@@ -59,7 +58,12 @@ class RunFolder:
     def image_weights(self) -> str:
         """A source's name, or the run's own copy of the file that it was trained with."""
         weights = self.config().images.weights
-        return weights if weights in WEIGHT_SOURCES or not self.resnet_file.exists() else str(self.resnet_file)
+        copy = self.resnet_file(weights)
+        return weights if weights in WEIGHT_SOURCES or not copy.exists() else str(copy)
+
+    def resnet_file(self, original: str) -> Path:
+        """Keras tells its two formats of weights apart by their endings."""
+        return self.path / ("resnet.weights.h5" if original.endswith(".weights.h5") else "resnet.h5")
 
     def vocabulary_files(self) -> list[Path]:
         return [*self.path.glob("source.*"), *self.path.glob("target.*"), self.path / "word_lists.json"]

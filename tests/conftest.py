@@ -46,9 +46,19 @@ def shared(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def resnet_weights(shared):
+    """Random ones, in the older format that Keras's own ImageNet file has."""
+    import h5py
+    import keras
+    from keras.src.legacy.saving.legacy_h5_format import save_weights_to_hdf5_group
+
     from tests.images.fixtures import random_resnet_weights
 
-    return shared("resnet", random_resnet_weights) / "resnet50.weights.h5"
+    def make(folder):
+        network = keras.applications.ResNet50(include_top=False, weights=str(random_resnet_weights(folder)))
+        with h5py.File(folder / "notop.h5", "w") as file:
+            save_weights_to_hdf5_group(file, network)
+
+    return shared("resnet", make) / "notop.h5"
 
 
 def trained_run(shared, name, row, settings="", photos=False):

@@ -42,7 +42,7 @@ class SourceFlags:
 
     def read(self, runs: Sequence[Path]) -> tuple[list[str], "Images"]:
         """The sentences and their pictures, checked against the runs before TensorFlow starts."""
-        from mmnmt_tf.data.lines import STANDARD_INPUT, check_aligned, read_lines
+        from mmnmt_tf.data.lines import STANDARD_INPUT, check_aligned, checked_text, read_lines
         from mmnmt_tf.data.moses import Moses
         from mmnmt_tf.data.sentences import tokenize_lines
         from mmnmt_tf.run_folder import RunFolder
@@ -59,7 +59,7 @@ class SourceFlags:
                 "Add --images LIST --image-dir DIR, or --features FILE.npy, or --image PHOTO for --text."
             )
         origin = "--text" if self.text is not None else str(self.source or STANDARD_INPUT)
-        sentences = read_lines(self.source) if self.text is None else [self.text]
+        sentences = read_lines(self.source) if self.text is None else checked_text([self.text], origin)
         first = configs[runs[0]]
         tokenize_lines(Moses(first.data.source_language, first.text.lowercase), sentences, origin)
         if not (seeing and given):

@@ -26,10 +26,13 @@ def read_lines(path: Path | None) -> list[str]:
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None
     text = io.TextIOWrapper(io.BytesIO(content), encoding="utf-8-sig", errors="surrogateescape")
-    lines = [line.removesuffix("\n") for line in text]
+    return checked_text([line.removesuffix("\n") for line in text], str(path or STANDARD_INPUT))
+
+
+def checked_text(lines: list[str], origin: str) -> list[str]:
     for number, line in enumerate(lines, 1):
         if _NOT_TEXT.search(line):
-            raise InputError(f"{path or STANDARD_INPUT}, line {number}: this is not UTF-8 text. Save it as UTF-8.")
+            raise InputError(f"{origin}, line {number}: this is not UTF-8 text. Save it as UTF-8.")
     return lines
 
 

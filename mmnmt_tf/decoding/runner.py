@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 import tensorflow as tf
+from tqdm import trange
 
 from mmnmt_tf.data.moses import Moses
 from mmnmt_tf.data.pictures import Pictures
@@ -42,7 +43,7 @@ class Runner:
     def batches(self, lines: Sequence[str], pictures: Pictures, size: int) -> Iterator[tuple[np.ndarray, Inputs]]:
         """Each batch with its sentences' places."""
         order = np.lexsort((np.array([line.count(" ") for line in lines]), pictures.rows >= 0))
-        for start in range(0, len(order), size):
+        for start in trange(0, len(order), size, desc="Translating", unit="batch", delay=2, leave=False, disable=None):
             places = order[start : start + size]
             yield places, Inputs(*map(tf.constant, ([lines[place] for place in places], *pictures.take(places))))
 

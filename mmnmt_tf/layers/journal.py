@@ -11,6 +11,8 @@ from typing import NamedTuple
 import keras
 import tensorflow as tf
 
+from mmnmt_tf.layers.kernels import as_written
+
 
 class Product(NamedTuple):
     kernel: keras.Variable
@@ -23,7 +25,7 @@ class Journal:
 
     def __init__(self, replayed: Sequence[tf.Tensor] | None = None, transposed: Sequence[tf.Tensor] = ()) -> None:
         self.replayed = replayed
-        self.transposed = transposed  # each product's kernel, for a replay
+        self.transposed = transposed  # each product's kernel, for the forward pass
         self.entries: list[tf.Tensor] = []
         self.products: list[Product] = []
 
@@ -54,14 +56,35 @@ def remember(result: tf.Tensor) -> tf.Tensor:
 def project(x: tf.Tensor, kernel: keras.Variable) -> tf.Tensor:
     """x (rows, inputs) times kernel. In a scan, the kernel's gradient is one product after the loop."""
     journal = _journal.get()
-    if journal is None or journal.replayed is None:
-        result = tf.matmul(x, tf.cast(kernel.value, x.dtype))
+    matrix = tf.cast(kernel.value, x.dtype)
+    if journal is None:
+        return tf.matmul(x, matrix)
+    entry = len(journal.entries)
+    if journal.replayed is not None:
+        result = _replayed_product(x, matrix, journal.replayed[entry])
+    elif journal.transposed:
+        result = _times_transposed(x, journal.transposed[len(journal.products)])
     else:
-        # Written so that its gradient, which is all that runs, has nothing to transpose at each step.
-        result = tf.matmul(x, journal.transposed[len(journal.products)], transpose_b=True)
-    if journal is not None:
-        journal.products.append(Product(kernel, x, len(journal.entries)))
-    return remember(result)
+        result = tf.matmul(x, matrix)
+    journal.entries.append(result)
+    journal.products.append(Product(kernel, x, entry))
+    return result
+
+
+def _times_transposed(x: tf.Tensor, matrix: tf.Tensor) -> tf.Tensor:
+    """x matrixᵀ, computed as (matrix xᵀ)ᵀ.
+
+    A CPU's product repacks its right side on every call, which for a batch's few rows costs as much as the arithmetic.
+    """
+    return tf.transpose(as_written(tf.matmul(matrix, as_written(tf.transpose(x)))))
+
+
+def _replayed_product(x: tf.Tensor, matrix: tf.Tensor, saved: tf.Tensor) -> tf.Tensor:
+    @tf.custom_gradient
+    def product(x: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
+        return tf.identity(saved), lambda upstream: _times_transposed(upstream, matrix)
+
+    return product(x)
 
 
 @tf.custom_gradient

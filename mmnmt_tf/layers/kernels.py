@@ -10,6 +10,7 @@ from contextvars import ContextVar
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.compiler.tf2xla.python.xla import optimization_barrier
 
 _xla = ContextVar("xla", default=False)
 
@@ -31,6 +32,11 @@ def kernel(function: Callable[..., Any]) -> Any:
             return function(*arguments)
 
     return tf.function(whole, jit_compile=_xla.get(), autograph=False)
+
+
+def as_written(x: tf.Tensor) -> tf.Tensor:
+    """The identity, which XLA may not rewrite the graph across."""
+    return optimization_barrier(x)[0] if tf.__internal__.get_enclosing_xla_context() else x
 
 
 def fused(function: Callable[..., tf.Tensor], x: tf.Tensor, *fixed: tf.Tensor) -> tf.Tensor:

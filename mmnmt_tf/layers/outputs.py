@@ -6,6 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from mmnmt_tf.layers.block import Block
+from mmnmt_tf.layers.cross_entropy import cross_entropy
 from mmnmt_tf.layers.noise import Noise
 
 _NEVER = -1e9
@@ -49,7 +50,8 @@ class Softmax(Block):
         return tf.nn.log_softmax(self.logits(x))
 
     def token_losses(self, x: tf.Tensor, targets: tf.Tensor, noise: Noise) -> tf.Tensor:
-        losses = tf.nn.sparse_softmax_cross_entropy_with_logits(targets, self.logits(x))
+        matrix, bias = (tf.cast(tf.convert_to_tensor(each.value), x.dtype) for each in (self.words.table, self.bias))
+        losses = cross_entropy(x, matrix, bias, targets)
         if not self.smoothing:
             return losses
         # The mean logit is the logit of the mean word, which spares a pass over all logits.

@@ -6,7 +6,7 @@ product over all steps then gives the matrix's gradient.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import keras
 import tensorflow as tf
@@ -37,81 +37,99 @@ def scan(
     """`loop` for training. `step` may read only its arguments and `weights`; `frozen` constants get no gradient."""
     values = [tf.convert_to_tensor(weight.value) for weight in weights]
     fixed = [*frozen, *(value for value, weight in zip(values, weights, strict=True) if not weight.trainable)]
-    shared = (constants, values)
-    wanted = [each.dtype.is_floating and all(each is not other for other in fixed) for each in tf.nest.flatten(shared)]
-    products: list[Product] = []
-
-    def journalled(journal: Journal, x: Nest, state: Nest, shared: Nest) -> tuple[Nest, Nest]:
-        with keras.StatelessScope(list(zip(weights, shared[1], strict=True))), journal.active():
-            return step(x, state, shared[0])
-
-    @kernel
-    def forward(x: Nest, state: Nest, shared: Nest) -> Nest:
-        journal = Journal()
-        state, output = journalled(journal, x, state, shared)
-        products[:] = journal.products
-        return state, (output, journal.entries, [product.operand for product in products])
-
-    @kernel
-    def backward(x: Nest, state: Nest, shared: Nest, replay: Nest, upstream: Nest, totals: Nest) -> Nest:
-        journal = Journal(*replay)
-        sources = {index: each for index, each in enumerate(tf.nest.flatten(shared)) if wanted[index]}
-        with tf.GradientTape(watch_accessed_variables=False) as tape:
-            tape.watch([each for each in tf.nest.flatten((x, state, sources)) if each.dtype.is_floating])
-            results = _map(tf.identity, journalled(journal, x, state, shared))
-        results_of_products = [journal.entries[product.entry] for product in journal.products]
-        d_x, d_state, d_products, d_shared = tape.gradient(
-            tf.nest.flatten(results), (x, state, results_of_products, sources), tf.nest.flatten(upstream)
-        )
-        d_shared = {index: tf.convert_to_tensor(each) for index, each in d_shared.items() if each is not None}
-        totals = {index: totals[index] + each for index, each in d_shared.items()} if totals else d_shared
-        return (_or_zeros(d_state, state), totals), (_or_zeros(d_x, x), _or_zeros(d_products, results_of_products))
+    arguments = inputs, state, _Shared(values, constants)
+    wanted = [
+        each.dtype.is_floating and all(each is not other for other in fixed) for each in tf.nest.flatten(arguments[2])
+    ]
+    passes = _Passes(step, weights, wanted)
 
     @tf.custom_gradient
     def run(*flat: tf.Tensor) -> tuple[list[tf.Tensor], Callable[..., list[tf.Tensor | None]]]:
         # Detached, or the tape would also prepare the ordinary gradient of the loop.
-        xs, first, held = tf.nest.pack_sequence_as((inputs, state, shared), [tf.stop_gradient(each) for each in flat])
-        length = _length(xs)
+        passes.forward(*tf.nest.pack_sequence_as(arguments, [tf.stop_gradient(each) for each in flat]))
+        return tf.nest.flatten(passes.results), passes.backward
+
+    flat = run(*tf.nest.flatten(arguments))
+    return tf.nest.pack_sequence_as(passes.results, flat)
+
+
+class _Shared(NamedTuple):
+    """What every step reads. Flattened, the weights come first, so a weight's place is its place in `weights`."""
+
+    weights: list[tf.Tensor]
+    constants: Nest
+
+
+class _Passes:
+    """The forward and the backward loop of one call of `scan`, with what the first leaves for the second."""
+
+    def __init__(self, step: Step, weights: Sequence[keras.Variable], wanted: list[bool]) -> None:
+        self.step, self.weights = step, weights
+        self.wanted = wanted  # which of the flattened `_Shared` get a gradient
+        self.products: list[Product] = []
+        # Made now, since the gradient is taken after the caller's choice of XLA has ended.
+        self.record, self.replay = kernel(self._record), kernel(self._replay)
+
+    def forward(self, inputs: Nest, state: Nest, shared: _Shared) -> None:
+        step = self.record
+        step.get_concrete_function(_at(inputs, 0), state, shared, [])  # this trace lists the products
+        self.places = [[id(weight) for weight in self.weights].index(id(product.kernel)) for product in self.products]
+        transposed = [
+            tf.transpose(tf.cast(shared.weights[place], product.operand.dtype))
+            for place, product in zip(self.places, self.products, strict=True)
+        ]
 
         def advance(t: tf.Tensor, state: Nest) -> tuple[Nest, Nest]:
-            following, records = forward(_at(xs, t), state, held)
+            following, records = step(_at(inputs, t), state, shared, transposed)
             return following, (state, *records)
 
-        last, (states, outputs, entries, operands) = _run(advance, first, length)
-        results[:] = last, _stack(outputs)
+        last, (self.states, outputs, self.entries, self.operands) = _run(advance, state, _length(inputs))
+        self.inputs, self.shared, self.results = inputs, shared, (last, _stack(outputs))
 
-        def gradient(*upstream: tf.Tensor) -> list[tf.Tensor | None]:
-            d_last, d_outputs = tf.nest.pack_sequence_as(results, [tf.convert_to_tensor(each) for each in upstream])
+    def backward(self, *upstream: tf.Tensor) -> list[tf.Tensor | None]:
+        """The gradient of each flattened argument of `forward`."""
+        d_last, d_outputs = tf.nest.pack_sequence_as(self.results, [tf.convert_to_tensor(each) for each in upstream])
+        step, shared = self.replay, self.shared
 
-            places = [[id(weight) for weight in weights].index(id(product.kernel)) for product in products]
-            transposed = [
-                tf.transpose(tf.cast(held[1][place], product.operand.dtype))
-                for place, product in zip(places, products, strict=True)
-            ]
+        def arguments(t: tf.Tensor, d_state: Nest, totals: Nest) -> Nest:
+            state, entries = _map(lambda array: array.read(t), (self.states, self.entries))
+            return _at(self.inputs, t), state, shared, entries, (d_state, _at(d_outputs, t)), totals
 
-            def arguments(t: tf.Tensor, carried: Nest) -> Nest:
-                state, saved = _map(lambda array: array.read(t), (states, entries))
-                return _at(xs, t), state, held, (saved, transposed), (carried[0], _at(d_outputs, t)), carried[1]
+        # A trace without totals shows which constants and weights gather a gradient inside the loop.
+        (_, gathering), _ = step.get_concrete_function(*arguments(0, d_last, {})).structured_outputs
+        zeros = {place: tf.zeros_like(tf.nest.flatten(shared)[place]) for place in gathering}
+        (d_first, totals), (d_inputs, d_products) = _run(
+            lambda t, carried: step(*arguments(t, *carried)), (d_last, zeros), _length(self.inputs), backwards=True
+        )
+        for place, operand, d_result in zip(self.places, self.operands, d_products, strict=True):
+            d_kernel = tf.cast(tf.matmul(operand.concat(), d_result.concat(), transpose_a=True), tf.float32)
+            totals[place] = totals[place] + d_kernel if place in totals else d_kernel
+        return [*tf.nest.flatten((_stack(d_inputs), d_first)), *map(totals.get, range(len(self.wanted)))]
 
-            # A trace without totals shows which constants and weights gather a gradient inside the loop.
-            (_, gathering), _ = backward.get_concrete_function(*arguments(0, (d_last, {}))).structured_outputs
-            zeros = {index: tf.zeros_like(tf.nest.flatten(held)[index]) for index in gathering}
-            (d_first, totals), (d_xs, d_products) = _run(
-                lambda t, carried: backward(*arguments(t, carried)), (d_last, zeros), length, backwards=True
-            )
-            for place, operand, d_result in zip(places, operands, d_products, strict=True):
-                index = len(tf.nest.flatten(constants)) + place
-                d_kernel = tf.cast(tf.matmul(operand.concat(), d_result.concat(), transpose_a=True), tf.float32)
-                totals[index] = totals[index] + d_kernel if index in totals else d_kernel
-            d_moving = [each if each.dtype.is_floating else None for each in tf.nest.flatten((_stack(d_xs), d_first))]
-            return d_moving + [totals.get(index) for index in range(len(wanted))]
+    def _step(self, journal: Journal, x: Nest, state: Nest, shared: _Shared) -> tuple[Nest, Nest]:
+        with keras.StatelessScope(list(zip(self.weights, shared.weights, strict=True))), journal.active():
+            return self.step(x, state, shared.constants)
 
-        return tf.nest.flatten(results), gradient
+    def _record(self, x: Nest, state: Nest, shared: _Shared, transposed: list[tf.Tensor]) -> Nest:
+        journal = Journal(transposed=transposed)
+        state, output = self._step(journal, x, state, shared)
+        self.products = journal.products
+        return state, (output, journal.entries, [product.operand for product in journal.products])
 
-    results: list[Nest] = []
-    flat = run(*tf.nest.flatten((inputs, state, shared)))
-    last, outputs = tf.nest.pack_sequence_as(results, flat)
-    return last, outputs
+    def _replay(self, x: Nest, state: Nest, shared: _Shared, entries: Nest, upstream: Nest, totals: Nest) -> Nest:
+        journal = Journal(replayed=entries)
+        sources = {place: each for place, each in enumerate(tf.nest.flatten(shared)) if self.wanted[place]}
+        with tf.GradientTape(watch_accessed_variables=False) as tape:
+            tape.watch((x, state, sources))
+            # Copies, since a step may return one tensor twice.
+            results = _map(tf.identity, self._step(journal, x, state, shared))
+        products = [journal.entries[product.entry] for product in journal.products]
+        d_x, d_state, d_products, d_shared = tape.gradient(
+            tf.nest.flatten(results), (x, state, products, sources), tf.nest.flatten(upstream)
+        )
+        d_shared = {place: tf.convert_to_tensor(each) for place, each in d_shared.items() if each is not None}
+        totals = {place: totals[place] + each for place, each in d_shared.items()} if totals else d_shared
+        return (_or_zeros(d_state, state), totals), (_or_zeros(d_x, x), _or_zeros(d_products, products))
 
 
 def _run(

@@ -16,7 +16,7 @@ from mmnmt_tf.model.fitting import FittedModel
 from mmnmt_tf.model.inputs import Batch, Source
 
 # Each length of the annotations is a shape to compile, so training rounds them up.
-_LENGTH_STEP = 8
+LENGTH_STEP = 8
 
 
 class Encoded(NamedTuple):
@@ -69,7 +69,7 @@ class Seq2Seq(FittedModel):
             words, summary = layer.read(words, source.lengths, noise and noise.at(f"encoder {depth}"))
             words = self.drop_annotations(words, noise, f"annotations {depth}")
         if noise is not None:
-            words = tf.pad(words, [[0, 0], [0, -tf.shape(words)[1] % _LENGTH_STEP], [0, 0]])
+            words = tf.pad(words, [[0, 0], [0, -tf.shape(words)[1] % LENGTH_STEP], [0, 0]])
         annotate = self.decoder.attention.annotate
         memory: Memory = (annotate(0, words, tf.sequence_mask(source.lengths, tf.shape(words)[1])),)
         if self.multimodal:

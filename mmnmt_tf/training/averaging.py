@@ -42,9 +42,8 @@ def average_runs(runs: Sequence[RunFolder], out: RunFolder) -> None:
     weights = mean_weights((str(run), run.read_arrays(run.model_file)) for run in runs)
     manifest = first.manifest()
     out.path.mkdir(parents=True, exist_ok=True)
-    for path in [first.config_file, first.resnet_file, *first.vocabulary_files()]:
-        if path.exists():
-            shutil.copyfile(path, out.path / path.name)
+    for path in [first.config_file, *first.path.glob("resnet.*"), *first.vocabulary_files()]:
+        shutil.copyfile(path, out.path / path.name)
     out.write_arrays(out.model_file, weights)
     out.write_manifest(image_weights=manifest["image_weights"], averaged_from=[run.path.name for run in runs])
 

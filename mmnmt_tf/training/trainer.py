@@ -67,8 +67,12 @@ class Trainer:
         if not self.progress.step:
             self.vocabularies.save(run.path)
             if self.image_weights and weights not in WEIGHT_SOURCES:
-                with written_aside(run.resnet_file) as copy:
+                with written_aside(run.resnet_file(weights)) as copy:
                     shutil.copyfile(weights, copy)
+
+    def training_data(self) -> Any:
+        corpus = self.corpus.train, self.pictures["train"], self.vocabularies
+        return training_data(self.config, *corpus, self.progress.step, self.cluster.strategy)
 
     def fit(self, more_callbacks: Sequence[keras.callbacks.Callback] = ()) -> None:
         train, progress = self.config.train, self.progress
@@ -86,10 +90,8 @@ class Trainer:
                     records.checkpoint()
             shared.stopped_by = int(max(self.cluster.gather(shared.signal)))
             if not (shared.stopped_by or progress.stop_reason(train)):
-                corpus = self.corpus.train, self.pictures["train"], self.vocabularies
-                data = training_data(self.config, *corpus, progress.step, self.cluster.strategy)
                 callbacks = [Steps(shared), validation, CheckpointAndStop(shared), *more_callbacks]
-                self.model.fit(data, callbacks=callbacks, shuffle=False, verbose=0)
+                self.model.fit(self.training_data(), callbacks=callbacks, shuffle=False, verbose=0)
         if number := shared.stopped_by or shared.signal:
             raise Interrupted(number, f"Stopped and saved at step {progress.step}. The same command resumes.")
 

@@ -63,9 +63,9 @@ def main() -> None:
     training: dict[str, Result] = {}
 
     def train(title: str, runner: tuple[object, ...], *flags: str, share: float = 1, **environment: str) -> None:
-        counts = f"--warmup={max(2, round(20 * share))}", f"--steps={max(2, round(args.steps * share))}"
-        result = measure(title, *runner, "train", "--work", work, *counts, *flags, **environment)
-        training[title] = result | {"steps": max(2, round(args.steps * share))}
+        steps = max(2, round(args.steps * share))
+        result = measure(title, *runner, "train", "--work", work, f"--steps={steps}", *flags, **environment)
+        training[title] = result | {"steps": steps}
 
     for title, runner in peers.items():
         train(title, runner)

@@ -7,6 +7,7 @@ import re
 import tempfile
 import threading
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -48,25 +49,50 @@ def watch_private_memory() -> list[float]:
     return peak
 
 
+def warm_up(trainer: Any, steps: int) -> float:
+    """Train on the first batch of each shape in the coming steps, so that compiling is over. Return the tokens."""
+    import tensorflow as tf
+
+    from mmnmt_tf.layers.cross_entropy import TOKEN_STEP
+    from mmnmt_tf.model.seq2seq import LENGTH_STEP
+    from mmnmt_tf.training.feed import BATCH
+
+    seen: set[tuple[object, ...]] = set()
+    tokens = []
+
+    def new_shapes() -> Iterator[Any]:
+        for batch in trainer.training_data().take(steps):
+            (rows, length), count = batch.source.ids.shape, int(tf.reduce_sum(batch.target_lengths))
+            shapes = {("steps", rows, -(-length // LENGTH_STEP)), ("loss", -(-count // TOKEN_STEP))}
+            if not shapes <= seen:
+                seen.update(shapes)
+                tokens.append(count)
+                yield batch
+
+    trainer.model.fit(tf.data.Dataset.from_generator(new_shapes, output_signature=BATCH), shuffle=False, verbose=0)
+    return sum(tokens)
+
+
 def train(args: argparse.Namespace, scratch: Path) -> dict[str, float]:
     peak = watch_private_memory()
-    trainer = make_trainer(
-        args.work, scratch, args.config, [*args.set, f"train.max_steps={args.warmup + args.steps + 1}"]
-    )
+    trainer = make_trainer(args.work, scratch, args.config, [*args.set, f"train.max_steps={args.steps + 2}"])
     import keras
 
-    times, tokens = [], []
+    prepared = time.perf_counter()
+    warm_up_tokens = warm_up(trainer, args.steps + 2)
+    warm, times, tokens = time.perf_counter(), [], []
     timer = keras.callbacks.LambdaCallback(
         on_train_batch_begin=lambda step, logs: times.append(time.perf_counter()),
         on_train_batch_end=lambda step, logs: tokens.append(logs["tokens"]),
     )
-    trainer.fit([timer])  # the last step, which ends with a checkpoint, is not counted
-    rate = sum(tokens[args.warmup : -1]) / (times[-1] - times[args.warmup])
+    trainer.fit([timer])
+    # The first step starts the input pipeline, and the last ends with a checkpoint.
+    rate = sum(tokens[1:-1]) / (times[-1] - times[1])
     return {
         "tokens_per_second": rate,
-        "startup_seconds": times[args.warmup] - STARTED,
-        "preparation_seconds": times[0] - STARTED,
-        "compile_seconds": times[args.warmup] - times[0] - sum(tokens[: args.warmup]) / rate,
+        "startup_seconds": times[1] - STARTED,
+        "preparation_seconds": prepared - STARTED,
+        "compile_seconds": warm - prepared - warm_up_tokens / rate,
         "private_gb": peak[0],
     }
 
@@ -110,7 +136,7 @@ def main() -> None:
     parser.add_argument("--work", type=Path)
     parser.add_argument("--config", default="text_only.yaml")
     parser.add_argument("--set", action="append", default=[])
-    for name, default in {"warmup": 20, "steps": 200, "beam": 5, "length": 14, "batch-size": 64}.items():
+    for name, default in {"steps": 200, "beam": 5, "length": 14, "batch-size": 64}.items():
         parser.add_argument(f"--{name}", type=int, default=default)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
