@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -17,6 +18,14 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MMNMT_CACHE", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def free_graphs():
+    """Freeing a traced function takes longer the more of them are alive, so they must not pile up."""
+    gc.freeze()  # so that only this test's objects are searched
+    yield
+    gc.collect()
 
 
 @pytest.fixture(scope="session")
@@ -84,12 +93,12 @@ def masked_run(shared, resnet_weights):
     from tests.corpora import photos_of, train, write_corpus
 
     def make(folder):
-        config = write_corpus(folder, "attention_sum", photos=True)
+        config = write_corpus(folder, "attention_mcb", photos=True)
         for photo in photos_of(folder)[:2]:
             photo.unlink()
         text = "text.subwords=bpe text.subword_size=220 text.joint=true text.lowercase=false model.tie_embeddings=all"
-        images = f"data.missing_images=mask images.normalize=l2 images.weights={resnet_weights}"
-        schedule = "train.max_steps=400 train.learning_rate=1e-2 train.validate_every=200"
+        images = f"data.missing_images=mask images.weights={resnet_weights}"
+        schedule = "model.embedding_size=48 train.max_steps=300 train.learning_rate=1e-2 train.validate_every=100"
         train(config, folder / "run", f"{text} {images} {schedule}")
 
     return shared("masked", make) / "run"
