@@ -12,8 +12,8 @@ from mmnmt_tf.storage import write_text, written_aside
 _DISTINCT_PHOTOS = 200
 
 
-def prepare(data: Path, work: Path) -> None:
-    """Multi30K's text, raw and tokenised; the same ten times over; and a store with a map for each pair."""
+def write_texts(data: Path, work: Path) -> None:
+    """Multi30K's text, raw and tokenised, and the same ten times over."""
     work.mkdir(parents=True, exist_ok=True)
     task = data / "data" / "task1"
 
@@ -30,15 +30,19 @@ def prepare(data: Path, work: Path) -> None:
         write(f"val.raw.{language}", raw[:_DISTINCT_PHOTOS])
     write("test.en", read_lines(task / "tok" / "test_2016_flickr.lc.norm.tok.en"))
 
-    if not (work / "train.npy").exists():
-        start_tensorflow()
-        from mmnmt_tf.images.extractor import extract_to_file
 
-        photos = sorted((data / "images").glob("*.jpg"))[:_DISTINCT_PHOTOS]
-        extract_to_file(photos, work / "val.npy", "timm/resnet50.a1_in1k")
-        maps = np.load(work / "val.npy")
-        with written_aside(work / "train.npy") as path:
-            store = np.lib.format.open_memmap(path, "w+", maps.dtype, (len(raw), *maps.shape[1:]))
-            for row in range(len(store)):
-                store[row] = maps[row % len(maps)]
-            store.flush()
+def write_store(data: Path, work: Path) -> None:
+    """A map for each training pair, from a few photos repeated."""
+    if (work / "train.npy").exists():
+        return
+    start_tensorflow()
+    from mmnmt_tf.images.extractor import extract_to_file
+
+    photos = sorted((data / "images").glob("*.jpg"))[:_DISTINCT_PHOTOS]
+    extract_to_file(photos, work / "val.npy", "timm/resnet50.a1_in1k")
+    maps, pairs = np.load(work / "val.npy"), len(read_lines(work / "train.en"))
+    with written_aside(work / "train.npy") as path:
+        store = np.lib.format.open_memmap(path, "w+", maps.dtype, (pairs, *maps.shape[1:]))
+        for row in range(pairs):
+            store[row] = maps[row % len(maps)]
+        store.flush()
