@@ -49,6 +49,11 @@ def scores(tmp_path, hypotheses, references, *flags):
     return json.loads(output("evaluate", *files, "--json", *flags))
 
 
+def test_a_blank_last_translation_counts_but_a_blank_last_line_does_not(tmp_path):
+    assert scores(tmp_path, ["ein hund", "", "", ""], ["ein hund", "zwei hunde", ""])["ter"] == pytest.approx(50)
+    assert scores(tmp_path, ["ein hund", ""], ["ein hund"])["sentences"] == 1
+
+
 def test_scores_against_their_definitions(tmp_path):
     found = scores(tmp_path, ["Zwei kleine Hunde laufen im Park"], ["zwei kleine Hunde laufen im tiefen Schnee"])
     assert found["bleu"] == pytest.approx(100 * np.exp(1 - 7 / 6) * (5 / 6 * 4 / 5 * 3 / 4 * 2 / 3) ** 0.25)

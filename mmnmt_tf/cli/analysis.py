@@ -9,9 +9,20 @@ import click
 
 from mmnmt_tf.cli import options, text
 from mmnmt_tf.cli.translating import SourceFlags, load_translator, source_options
-from mmnmt_tf.data.lines import check_aligned, read_lines
+from mmnmt_tf.data.lines import align_files, read_lines
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.runtime import start_tensorflow
+
+
+def _read_translated(
+    flags: SourceFlags, runs: tuple[Path, ...], targets: list[Path]
+) -> tuple[list[str], Any, list[list[str]]]:
+    """The sentences, their pictures, and their translations in each of `targets`."""
+    sentences, images = flags.read(runs)
+    files = {str(path): read_lines(path) for path in targets}
+    pictures = {} if images is None else {str(flags.images or flags.features or flags.image): images}
+    align_files({**files, str(flags.source or "sentences"): sentences, **pictures})
+    return sentences, images, [files[str(path)] for path in targets]
 
 
 @click.command()
@@ -20,8 +31,7 @@ from mmnmt_tf.runtime import start_tensorflow
 @click.option("--target", type=options.PATH, required=True, help="Raw translations, one a line.")
 def score(runs: tuple[Path, ...], target: Path, **flags: Any) -> None:
     """Print each given translation's log-probability, a tab, and its number of tokens."""
-    (sentences, images), translations = SourceFlags(**flags).read(runs), read_lines(target)
-    check_aligned({str(flags["source"] or "sentences"): len(sentences), str(target): len(translations)})
+    sentences, images, (translations,) = _read_translated(SourceFlags(**flags), runs, [target])
     scores = load_translator(runs).score(sentences, translations, images)
     options.print_lines(f"{total:.6f}\t{tokens}" for total, tokens in scores)
 
@@ -113,17 +123,14 @@ def _contrastive(runs: tuple[Path, ...], folder: Path) -> dict[str, Any]:
 
     data = RunFolder(runs[0]).config().data
     source = folder / f"src.{data.source_language}"
-    sentences, images = SourceFlags(source, folder / "img.order", folder / "images").read(runs)
-    files = {
-        path: read_lines(path)
-        for path in (folder / f"{kind}.{data.target_language}" for kind in ("correct", "incorrect"))
-    }
-    check_aligned({str(source): len(sentences)} | {str(path): len(lines) for path, lines in files.items()})
+    flags = SourceFlags(source, folder / "img.order", folder / "images")
+    targets = [folder / f"{kind}.{data.target_language}" for kind in ("correct", "incorrect")]
+    sentences, images, translations = _read_translated(flags, runs, targets)
     if not sentences:
         raise InputError(f"{source} is empty. Put one sentence on each line.")
     translator = load_translator(runs)
     correct, incorrect = (
-        [total / tokens for total, tokens in translator.score(sentences, lines, images)] for lines in files.values()
+        [total / tokens for total, tokens in translator.score(sentences, lines, images)] for lines in translations
     )
     return share(sum(good > bad for good, bad in zip(correct, incorrect, strict=True)), len(sentences))
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from mmnmt_tf.cli import options
-from mmnmt_tf.data.lines import check_aligned, read_lines
+from mmnmt_tf.data.lines import align_files, read_lines
 from mmnmt_tf.data.moses import Moses
 from mmnmt_tf.errors import InputError
 
@@ -17,8 +17,9 @@ reference = click.option("--ref", type=options.PATH, required=True, help="Refere
 
 
 def read_for_scoring(paths: list[Path], lang: str, already_tokenized: bool) -> list[list[str]]:
-    files = [read_lines(path) for path in paths]
-    check_aligned({str(path): len(lines) for path, lines in zip(paths, files, strict=True)})
+    by_name = {str(path): read_lines(path) for path in paths}
+    align_files(by_name)
+    files = [by_name[str(path)] for path in paths]
     if not files[0]:
         raise InputError(f"{paths[0]} is empty. Put one sentence on each line.")
     if already_tokenized:

@@ -42,7 +42,7 @@ class SourceFlags:
 
     def read(self, runs: Sequence[Path]) -> tuple[list[str], "Images"]:
         """The sentences and their pictures, checked against the runs before TensorFlow starts."""
-        from mmnmt_tf.data.lines import STANDARD_INPUT, check_aligned, checked_text, read_lines
+        from mmnmt_tf.data.lines import STANDARD_INPUT, align_files, check_aligned, checked_text, read_lines
         from mmnmt_tf.data.moses import Moses
         from mmnmt_tf.data.sentences import tokenize_lines
         from mmnmt_tf.run_folder import RunFolder
@@ -65,6 +65,10 @@ class SourceFlags:
         if not (seeing and given):
             return sentences, None
         pictures = self._pictures()
+        if isinstance(pictures, list):
+            # Every sentence keeps its line of output, and a blank one needs no photo.
+            align_files({origin: list(sentences), str(given[0]): pictures})
+            pictures += [None] * (len(sentences) - len(pictures))
         check_aligned({origin: len(sentences), str(given[0]): len(pictures)})
         return sentences, pictures
 
@@ -123,9 +127,12 @@ def translate(
 @click.option("--weights", default="imagenet", show_default=True, help="Or a file, or timm/resnet50.a1_in1k.")
 def extract(images: Path, image_dir: Path | None, out: Path, weights: str) -> None:
     """Turn photos into ResNet-50 maps: float16 (N, 14, 14, 1024)."""
+    from mmnmt_tf.data.lines import align_files
     from mmnmt_tf.data.photo_list import check_listed, read_photo_list, require_all
 
-    photos = require_all(read_photo_list(images, image_dir or images.parent), images)
+    listed = read_photo_list(images, image_dir or images.parent)
+    align_files({str(images): listed})
+    photos = require_all(listed, images)
     if not photos:
         raise InputError(f"{images} is empty. Name one photo on each line.")
     check_listed(photos, images)

@@ -1,6 +1,7 @@
 """Finds, checks and tokenises the three splits. It needs no TensorFlow, so that refusals are quick."""
 
 import logging
+from collections.abc import Sized
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 from mmnmt_tf.config import Config
 from mmnmt_tf.config.schema import SplitFiles
 from mmnmt_tf.data.lexicon import COLOURS, read_word_list
-from mmnmt_tf.data.lines import check_aligned, read_lines
+from mmnmt_tf.data.lines import align_files, read_lines
 from mmnmt_tf.data.moses import Moses
 from mmnmt_tf.data.photo_list import check_listed, read_photo_list
 from mmnmt_tf.data.sentences import tokenize_cached
@@ -111,19 +112,20 @@ def _read(config: Config, name: str, data_dir: Path) -> _Raw | None:
     files, image_dir = _files(config, name, data_dir), config.data.image_dir or data_dir / "images"
     if not (files.source and files.target):
         return None
-    source, target = read_lines(files.source), read_lines(files.target)
-    counts = {str(files.source): len(source), str(files.target): len(target)}
+    source = read_lines(files.source)
+    target = source if files.target == files.source else read_lines(files.target)
+    contents: dict[str, Sized] = {str(files.source): source, str(files.target): target}
     photos, store = None, None
     if files.images and (config.model.multimodal or config.data.missing_images == "skip"):
         photos = read_photo_list(files.images, image_dir)
-        counts[str(files.images)] = len(photos)
+        contents[str(files.images)] = photos
     if files.features and config.model.multimodal:
         store = FeatureStore(files.features)
-        counts[str(files.features)] = len(store)
-    check_aligned(counts)
+        contents[str(files.features)] = store
     for path, lines in ((files.source, source), (files.target, target)):
         if not any(line.strip() for line in lines):
             raise InputError(f"{path} is empty. Put one sentence on each line.")
+    align_files(contents)
     if photos is not None:
         photos = _those_found(config, photos, f"{files.images}", image_dir)
     return _Raw(files, source, target, photos, store)

@@ -5,7 +5,7 @@ import io
 import re
 import sys
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sized
 from pathlib import Path
 
 from mmnmt_tf.errors import InputError
@@ -34,6 +34,22 @@ def checked_text(lines: list[str], origin: str) -> list[str]:
         if _NOT_TEXT.search(line):
             raise InputError(f"{origin}, line {number}: this is not UTF-8 text. Save it as UTF-8.")
     return lines
+
+
+def align_files(files: Mapping[str, Sized]) -> None:
+    """Cut off, in place, the blank lines that follow the files' last example. Refuse any other difference in length."""
+    examples = max(map(_without_blank_end, files.values()))
+    if any(len(entries) < examples for entries in files.values()):
+        check_aligned({name: len(entries) for name, entries in files.items()})
+    for entries in files.values():
+        if isinstance(entries, list):
+            del entries[examples:]
+
+
+def _without_blank_end(entries: Sized) -> int:
+    if not isinstance(entries, list):
+        return len(entries)
+    return max((number for number, entry in enumerate(entries, 1) if str(entry or "").strip()), default=0)
 
 
 def check_aligned(counts: Mapping[str, int]) -> None:

@@ -23,6 +23,15 @@ def test_messy_files_continue_the_run_of_clean_ones(text_run, tmp_path):
     assert "test BLEU 100.00" in output(*train_arguments(config, text_run))
 
 
+@pytest.mark.parametrize("names", [["text.en"], ["photos.txt"], ["text.en", "text.de", "photos.txt"]])
+def test_blank_lines_at_the_end_change_nothing(names, tmp_path):
+    config = load_config(write_corpus(tmp_path, "pre_attention", photos=True))
+    clean = load_corpus(config, tmp_path)
+    for name in names:
+        (tmp_path / name).write_bytes((tmp_path / name).read_bytes() + b"\r\n \n")
+    assert load_corpus(config, tmp_path) == clean
+
+
 def test_tokens_are_not_reused_after_the_text_or_its_settings_change(tmp_path):
     config = write_corpus(tmp_path)
 

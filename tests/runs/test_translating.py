@@ -49,6 +49,15 @@ def test_one_line_out_for_each_line_in(text_run):
     assert output("translate", text_run, stdin="") == ""
 
 
+def test_a_blank_last_line_needs_no_photo_and_no_translation(photo_run, tmp_path):
+    names = write_lines(tmp_path / "photos.txt", [photos_of(photo_run.parent)[0]])
+    files = "--source", write_lines(tmp_path / "text.en", [ENGLISH[0], ""]), "--images", names
+    assert output("translate", photo_run, *files) == f"{LOWER[0]}\n\n"
+    assert (
+        output("score", photo_run, *files, "--target", write_lines(tmp_path / "text.de", GERMAN[:1])).count("\n") == 1
+    )
+
+
 def test_n_best_in_moses_form(text_run):
     rows = [
         line.split(" ||| ")
