@@ -100,6 +100,12 @@ class ModelConfig(Section):
     """Start recurrent matrices orthogonal rather than by Xavier's rule."""
     input_feeding: bool = True
     """Feed the previous context vector to the decoder."""
+    conditional: bool = False
+    """A second decoder cell reads each step's context vector, as in a conditional GRU."""
+    deep_output: bool = False
+    """The output projection also reads the previous word, and ends in tanh."""
+    scale_embeddings: bool = False
+    """Multiply input embeddings by √E. Xavier's rule starts them so small that attention is slow to form."""
     scorer: ScorerName = "additive"
     """Attention score: `additive`, `dot`, `multiplicative`, `low_rank`, `low_rank_diagonal`, `fusionnet` or `deep`."""
     scorer_rank: Width = 128
@@ -151,6 +157,8 @@ class TrainConfig(Section):
     """See `decay`. A cosine run ends there."""
     l2: Annotated[float, Field(ge=0)] = 1e-5
     """δ: the loss gains δ/2 times the squared norm of all trained weights."""
+    weight_decay: Annotated[float, Field(ge=0)] = 0.0
+    """Each step shrinks all weights by this times the learning rate, as in AdamW."""
     clip_norm: Positive | None = 5.0
     """Limit on the norm of the whole gradient."""
     label_smoothing: Rate = 0.0

@@ -21,6 +21,8 @@ class DecoderState(NamedTuple):
 
 
 class Decoder(Block):
+    """With a `second_cell` it is conditional: after attention, that cell updates the state with the context."""
+
     def __init__(
         self,
         cell: Cell,
@@ -29,10 +31,12 @@ class Decoder(Block):
         summary_size: int,
         output_size: int,
         input_feeding: bool,
+        second_cell: Cell | None = None,
+        deep_output: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.cell, self.attention = cell, attention
+        self.cell, self.attention, self.second_cell, self.deep_output = cell, attention, second_cell, deep_output
         units, context_size = cell.units, attention.output_size
         self.bridge = self.linear(summary_size, units, bias=True)
         # W_in is kept as two blocks, so that the words' block runs before the loop. Xavier's limit is the whole's.
@@ -42,7 +46,7 @@ class Decoder(Block):
         if input_feeding:
             initializer = keras.initializers.RandomUniform(-limit, limit)
             self.context_input = self.linear(context_size, units, False, initializer)
-        self.projection = self.linear(units + context_size, output_size, bias=True)
+        self.projection = self.linear(units + context_size + embedding_size * deep_output, output_size, bias=True)
         self.built = True
 
     def start(self, summary: tf.Tensor) -> DecoderState:
@@ -52,8 +56,8 @@ class Decoder(Block):
 
     def step(self, word: tf.Tensor, state: DecoderState, memory: Memory) -> tuple[tf.Tensor, DecoderState, Nest]:
         """From embeddings (rows, E): õ (rows, output_size), the next state, and the attention weights."""
-        state, weights = self._advance(self.word_input(word), state, memory, ())
-        return self._read_out(state.cell[0], state.context), state, weights
+        state, weights = self._advance(self._before_loop(word), state, memory, ())
+        return self._read_out(state.cell[0], state.context, word), state, weights
 
     def unroll(self, words: tf.Tensor, state: DecoderState, memory: Memory, noise: Noise | None) -> tf.Tensor:
         """Teacher forcing: embeddings (batch, time, E) -> õ (batch, time, output_size)."""
@@ -64,19 +68,29 @@ class Decoder(Block):
 
         keep = self.cell.keep_mask(noise, "decoder", tf.shape(words)[0])
         frozen = [*keep, memory[0].gain, *(image.values for image in memory[1:])]
-        inputs = self.word_input(tf.transpose(words, [1, 0, 2]))
-        _, outputs = scan(step, inputs, state, (memory, keep), self.weights, frozen)
-        return tf.transpose(self._read_out(*outputs), [1, 0, 2])
+        words = tf.transpose(words, [1, 0, 2])
+        _, (hidden, contexts) = scan(step, self._before_loop(words), state, (memory, keep), self.weights, frozen)
+        return tf.transpose(self._read_out(hidden, contexts, words), [1, 0, 2])
+
+    def _before_loop(self, words: tf.Tensor) -> tf.Tensor:
+        """As much of the cell's input as the words alone decide."""
+        x = self.word_input(words)
+        return self.cell.project(x) if self.context_input is None else x
 
     def _advance(self, x: tf.Tensor, state: DecoderState, memory: Memory, keep: Nest) -> tuple[DecoderState, Nest]:
-        """s_t, o_t = LSTM(s_{t-1}, W_in [y_{t-1}; c_{t-1}]), then c_t. `x` is the words' part of that product."""
+        """s_t, o_t = LSTM(s_{t-1}, W_in [y_{t-1}; c_{t-1}]), then c_t. `x` comes from `_before_loop`."""
         if self.context_input is not None:
-            x += self.context_input(state.context)
-        cell = self.cell.step(self.cell.project(x), state.cell, keep)
+            x = self.cell.project(x + self.context_input(state.context))
+        cell = self.cell.step(x, state.cell, keep)
         queries = tf.reshape(cell[0], [tf.shape(memory[0].mask)[0], -1, self.cell.units])  # (batch, beam, L)
         context, weights = self.attention.attend(queries, memory)
-        return DecoderState(cell, with_leading_axes_of(x, tf.reshape(context, [-1, context.shape[-1]]))), weights
+        context = with_leading_axes_of(x, tf.reshape(context, [-1, context.shape[-1]]))
+        if self.second_cell is not None:
+            cell = self.second_cell.step(self.second_cell.project(context), cell, keep)
+        return DecoderState(cell, context), weights
 
-    def _read_out(self, hidden: tf.Tensor, context: tf.Tensor) -> tf.Tensor:
-        """õ_t = W_proj [o_t; c_t] + b_proj"""
+    def _read_out(self, hidden: tf.Tensor, context: tf.Tensor, word: tf.Tensor) -> tf.Tensor:
+        """õ_t = W_proj [o_t; c_t] + b_proj, or a deep output."""
+        if self.deep_output:
+            return tf.tanh(self.projection(tf.concat([hidden, context, word], axis=-1)))
         return self.projection(tf.concat([hidden, context], axis=-1))

@@ -41,6 +41,7 @@ class Seq2Seq(FittedModel):
             dropout = model.dropout if model.variational_dropout else 0.0
             return CELLS[model.cell](input_size, hidden, model.layer_norm, model.orthogonal, dropout, dtype=dtype)
 
+        self.embedding_scale = embedding**0.5 if model.scale_embeddings else 1.0
         self.target_embedding = Embedding(target_words, embedding, dtype=dtype)
         shared = model.tie_embeddings == "all"
         self.source_embedding = self.target_embedding if shared else Embedding(source_words, embedding, dtype=dtype)
@@ -58,13 +59,14 @@ class Seq2Seq(FittedModel):
         attention.build([(None, hidden), (None, None, 2 * hidden)] + [(None, None, channels)] * model.multimodal)
 
         width = embedding if tied else hidden
-        self.decoder = Decoder(cell(hidden), attention, embedding, 2 * hidden, width, model.input_feeding, dtype=dtype)
+        variants = model.input_feeding, cell(attention.output_size) if model.conditional else None, model.deep_output
+        self.decoder = Decoder(cell(hidden), attention, embedding, 2 * hidden, width, *variants, dtype=dtype)
         words = self.target_embedding if tied else Embedding(target_words, width, dtype=dtype)
         self.predictor = OUTPUTS[model.output](words, model.output_samples, config.train.label_smoothing, dtype=dtype)
         self.built = True
 
     def encode(self, source: Source, noise: Noise | None = None) -> Encoded:
-        words = self.drop_embeddings(self.source_embedding(source.ids), noise, "source")
+        words = self.drop_embeddings(self.source_embedding(source.ids) * self.embedding_scale, noise, "source")
         for depth, layer in enumerate(self.encoder):
             words, summary = layer.read(words, source.lengths, noise and noise.at(f"encoder {depth}"))
             words = self.drop_annotations(words, noise, f"annotations {depth}")
@@ -83,7 +85,7 @@ class Seq2Seq(FittedModel):
 
     def step(self, previous: tf.Tensor, state: DecoderState, memory: Memory) -> tuple[tf.Tensor, DecoderState, Any]:
         """From each hypothesis's last word: õ for `predictor`, the next state, and the attention weights."""
-        return self.decoder.step(self.target_embedding(previous), state, memory)
+        return self.decoder.step(self.target_embedding(previous) * self.embedding_scale, state, memory)
 
     def call(self, inputs: tuple[Source, tf.Tensor]) -> tf.Tensor:
         """Teacher forcing: `(source, target)` -> log-probabilities (batch, time, words)."""
@@ -100,7 +102,7 @@ class Seq2Seq(FittedModel):
     def _teacher_forced(self, source: Source, target: tf.Tensor, noise: Noise | None) -> tf.Tensor:
         encoded = self.encode(source, noise)
         previous = tf.pad(target, [[0, 0], [1, 0]])[:, :-1]
-        words = self.drop_embeddings(self.target_embedding(previous), noise, "target")
+        words = self.drop_embeddings(self.target_embedding(previous) * self.embedding_scale, noise, "target")
         outputs = self.decoder.unroll(words, self.initial_state(encoded), encoded.memory, noise)
         return self.drop_output(outputs, noise, "output")
 

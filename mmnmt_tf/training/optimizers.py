@@ -28,5 +28,6 @@ class Adagrad(_AlreadySummed, keras.optimizers.Adagrad):
 
 def make_optimizer(train: TrainConfig) -> keras.optimizers.Optimizer:
     kind, epsilon = {"adam": (Adam, 1e-8), "adadelta": (Adadelta, 1e-6), "adagrad": (Adagrad, 1e-7)}[train.optimizer]
-    optimizer = kind(train.learning_rate, epsilon=epsilon, global_clipnorm=train.clip_norm)
+    decay = train.weight_decay or None
+    optimizer = kind(train.learning_rate, epsilon=epsilon, global_clipnorm=train.clip_norm, weight_decay=decay)
     return keras.optimizers.LossScaleOptimizer(optimizer) if train.precision == "float16" else optimizer

@@ -123,7 +123,9 @@ class Oracle:
 
     def log_probs(self, source, target, features):
         """(len(target), words). `features` is None for a sentence without a photo."""
-        m, words = self.m, self.table("source_embedding")[source]
+        m = self.m
+        scale = np.sqrt(m.embedding_size) if m.scale_embeddings else 1
+        words = scale * self.table("source_embedding")[source]
         for layer in range(m.encoder_layers):
             forward = self.run(f"encoder/{layer}/cells/0", words)
             backward = self.run(f"encoder/{layer}/cells/1", words[::-1])[::-1]
@@ -131,10 +133,10 @@ class Oracle:
         image = self.image(features, last) if m.multimodal and features is not None else None
 
         h = c = np.tanh(self.linear("decoder/bridge", last))
-        context = np.zeros(len(self.w["decoder/projection/kernel"]) - m.hidden_size)
+        context = np.zeros(len(self.w["decoder/projection/kernel"]) - m.hidden_size - m.embedding_size * m.deep_output)
         rows = []
-        for y in self.table("target_embedding")[[0, *target[:-1]]]:
-            w_in = self.w["decoder/word_input/kernel"]
+        for word in scale * self.table("target_embedding")[[0, *target[:-1]]]:
+            y, w_in = word, self.w["decoder/word_input/kernel"]
             if m.input_feeding:
                 y, w_in = np.concatenate([y, context]), np.vstack([w_in, self.w["decoder/context_input/kernel"]])
             h, c = self.cell("decoder/cell", y @ w_in, h, c)
@@ -143,5 +145,8 @@ class Oracle:
                 visual = self.w["decoder/attention/stand_in"] if image is None else self.context(1, h, image)
                 settings = m.fusion, m.fusion_size, m.fusion_normalize
                 context = self.fuse("decoder/attention/fusion", *settings, context, visual)
-            rows.append(self.output(self.linear("decoder/projection", np.concatenate([h, context]))))
+            if m.conditional:
+                h, c = self.cell("decoder/second_cell", context, h, c)
+            read = self.linear("decoder/projection", np.concatenate([h, context, word if m.deep_output else []]))
+            rows.append(self.output(np.tanh(read) if m.deep_output else read))
         return np.array(rows)

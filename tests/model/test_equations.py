@@ -19,7 +19,9 @@ MODELS = [
     ("pre_attention", "data.missing_images=mask model.pre_attention_normalize=false images.normalize=rms"),
     ("attention_product", "model.pre_attention=concat model.input_feeding=false model.tie_embeddings=target"),
     ("text_only", "model.cell=gru model.encoder_layers=2 model.tie_embeddings=all text.joint=true"),
-    ("text_only", "model.layer_norm=true model.output=hierarchical"),
+    ("text_only", "model.layer_norm=true model.output=hierarchical model.conditional=true"),
+    ("attention_sum", "model.conditional=true model.input_feeding=false model.deep_output=true"),
+    ("text_only", "model.scale_embeddings=true model.tie_embeddings=target"),
 ]
 
 

@@ -111,10 +111,10 @@ def adagrad(g, state, t):
     return g / np.sqrt(state["g"] + 1e-7)
 
 
-@pytest.mark.parametrize(("rule", "rate"), [(adam, 0.01), (adadelta, 1.0), (adagrad, 0.1)])
-def test_a_step_is_mean_loss_plus_l2_then_clipping_then_the_optimizer(rule, rate):
+@pytest.mark.parametrize(("rule", "rate", "decay"), [(adam, 0.01, 0.5), (adadelta, 1.0, 0), (adagrad, 0.1, 0)])
+def test_a_step_is_mean_loss_plus_l2_then_clipping_then_the_optimizer(rule, rate, decay):
     settings = f"train.optimizer={rule.__name__} train.learning_rate={rate} train.clip_norm=1 train.l2=0.1"
-    config, model = tiny_model("text_only", settings)
+    config, model = tiny_model("text_only", f"{settings} train.weight_decay={decay}")
     model.compile(make_optimizer(config.train), config.train.l2, use_xla=rule is adam)
     step, state = tf.function(model.train_step, autograph=False), {}
 
@@ -126,7 +126,7 @@ def test_a_step_is_mean_loss_plus_l2_then_clipping_then_the_optimizer(rule, rate
         gradient = flat(plain_path(model, batch)[1]) / 3 + 0.1 * before
         assert np.linalg.norm(gradient) > 1
         step(batch)
-        change = -rate * rule(gradient / np.linalg.norm(gradient), state, t)
+        change = -rate * (rule(gradient / np.linalg.norm(gradient), state, t) + decay * before)
         np.testing.assert_allclose(flat(model.trainable_weights) - before, change, atol=3e-5)
 
 
