@@ -107,10 +107,11 @@ def _write(paths: Sequence[Path], out: Path, weights: str, key: str) -> None:
     done -= done % _BATCH  # The same batches as without the stop, and so the same bits.
     _check_space(out, (len(paths) - done) * _MAP_BYTES)
     extractor = Extractor(weights)
+    pause = 1 if sys.stderr.isatty() else 30  # a log file keeps every redrawing of the bar
     # Plain writes: through a memory map, a full disk would kill the process with SIGBUS.
     with (
         partial.open("r+b") as file,
-        tqdm(desc="Extracting features", total=len(paths), initial=done, unit="photo", mininterval=1) as progress,
+        tqdm(desc="Extracting features", total=len(paths), initial=done, unit="photo", mininterval=pause) as progress,
     ):
         file.write(header)
         file.seek(len(header) + done * _MAP_BYTES)
