@@ -9,7 +9,8 @@ import numpy as np
 import tensorflow as tf
 
 from mmnmt_tf.layers.block import Shape, with_leading_axes_of
-from mmnmt_tf.layers.kernels import fused
+from mmnmt_tf.layers.journal import remember
+from mmnmt_tf.layers.kernels import compiling, fused
 
 # Keeps the root's slope finite at 0. It moves only values below about 1e-6.
 _ROOT_GUARD = 1e-8
@@ -55,9 +56,19 @@ class CompactBilinear(keras.layers.Layer):
         self.signs = [drawn("sign_1", signs, first), drawn("sign_2", signs, second)]
 
     def call(self, inputs: Sequence[tf.Tensor]) -> tf.Tensor:
-        first, second = (tf.signal.rfft(self._sketch(x, k), [self.d]) for k, x in enumerate(inputs))
-        pooled = tf.signal.irfft(first * second, [self.d])
+        first, second = self._spectra([self._sketch(x, k) for k, x in enumerate(inputs)])
+        pooled = remember(tf.signal.irfft(first * second, [self.d]))
         return tf.cast(root_and_norm(pooled) if self.normalize else pooled, self.compute_dtype)
+
+    def _spectra(self, sketches: list[tf.Tensor]) -> list[tf.Tensor]:
+        if not compiling():
+            return [tf.signal.rfft(sketch, [self.d]) for sketch in sketches]
+        # XLA's FFT holds a pool thread while it waits for the others, so two at once can hang two cores for good.
+        # Joining them, and remembering them for the backward pass, makes every FFT of a kernel follow the last.
+        rows = [tf.reshape(sketch, [-1, self.d]) for sketch in sketches]
+        spectra = remember(tf.signal.rfft(tf.concat(rows, axis=0), [self.d]))
+        count = tf.shape(rows[0])[0]
+        return list(map(with_leading_axes_of, sketches, (spectra[:count], spectra[count:])))
 
     def _sketch(self, x: tf.Tensor, k: int) -> tf.Tensor:
         """Ψ: y[h[i]] += s[i] x[i], in float32 for the FFT."""

@@ -34,9 +34,14 @@ def kernel(function: Callable[..., Any]) -> Any:
     return tf.function(whole, jit_compile=_xla.get(), autograph=False)
 
 
+def compiling() -> bool:
+    """Whether XLA will compile the ops that are being traced."""
+    return bool(tf.__internal__.get_enclosing_xla_context())
+
+
 def as_written(x: tf.Tensor) -> tf.Tensor:
     """The identity, which XLA may not rewrite the graph across."""
-    return optimization_barrier(x)[0] if tf.__internal__.get_enclosing_xla_context() else x
+    return optimization_barrier(x)[0] if compiling() else x
 
 
 def fused(function: Callable[..., tf.Tensor], x: tf.Tensor, *fixed: tf.Tensor) -> tf.Tensor:
