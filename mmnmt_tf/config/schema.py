@@ -145,8 +145,8 @@ class ModelConfig(Section):
 
 
 class TrainConfig(Section):
-    optimizer: Literal["adam", "adadelta", "adagrad"] = "adam"
-    """AdaDelta wants a learning rate near 1, AdaGrad near 0.1."""
+    optimizer: Literal["adam", "adadelta", "adagrad", "muon"] = "adam"
+    """AdaDelta wants a learning rate near 1, AdaGrad near 0.1. Muon leaves embeddings and biases to Adam."""
     learning_rate: Positive = 7e-4
     """The rate after warm-up and before decay."""
     warmup_steps: Annotated[int, Field(ge=0)] = 0

@@ -26,8 +26,17 @@ class Adagrad(_AlreadySummed, keras.optimizers.Adagrad):
     pass
 
 
+class Muon(_AlreadySummed, keras.optimizers.Muon):
+    pass
+
+
 def make_optimizer(train: TrainConfig) -> keras.optimizers.Optimizer:
-    kind, epsilon = {"adam": (Adam, 1e-8), "adadelta": (Adadelta, 1e-6), "adagrad": (Adagrad, 1e-7)}[train.optimizer]
     decay = train.weight_decay or None
-    optimizer = kind(train.learning_rate, epsilon=epsilon, global_clipnorm=train.clip_norm, weight_decay=decay)
+    kind, own = {
+        "adam": (Adam, {"epsilon": 1e-8}),
+        "adadelta": (Adadelta, {"epsilon": 1e-6}),
+        "adagrad": (Adagrad, {"epsilon": 1e-7}),
+        "muon": (Muon, {"epsilon": 1e-8, "adam_weight_decay": decay}),
+    }[train.optimizer]
+    optimizer = kind(train.learning_rate, global_clipnorm=train.clip_norm, weight_decay=decay, **own)
     return keras.optimizers.LossScaleOptimizer(optimizer) if train.precision == "float16" else optimizer

@@ -130,6 +130,32 @@ def test_a_step_is_mean_loss_plus_l2_then_clipping_then_the_optimizer(rule, rate
         np.testing.assert_allclose(flat(model.trainable_weights) - before, change, atol=3e-5)
 
 
+def muon(g, state, t):
+    """Five Newton-Schulz steps are a polynomial of the singular values."""
+    state["m"] = 0.95 * state.get("m", 0) + g
+    left, values, right = np.linalg.svd(g + 0.95 * state["m"], full_matrices=False)
+    values /= np.linalg.norm(values) + 1e-7
+    for _ in range(5):
+        values = 3.4445 * values - 4.775 * values**3 + 2.0315 * values**5
+    return 0.2 * np.sqrt(max(g.shape)) * (left * values) @ right
+
+
+def test_muon_takes_the_matrices_and_leaves_embeddings_and_biases_to_adam():
+    settings = "train.optimizer=muon train.learning_rate=0.01 train.weight_decay=0.5 train.clip_norm=null"
+    config, model = tiny_model("text_only", settings)
+    model.compile(make_optimizer(config.train))
+    weights, generator = named_weights(model), np.random.default_rng(1)
+    states = {name: {} for name in weights}
+    for t in (1, 2):
+        before = read_out(weights)
+        gradients = {name: generator.normal(size=array.shape).astype("float32") for name, array in before.items()}
+        model.optimizer.apply([tf.constant(each) for each in gradients.values()], list(weights.values()))
+        for name, after in read_out(weights).items():
+            rule = muon if after.ndim == 2 and not name.endswith("table") else adam
+            change = -0.01 * (rule(gradients[name], states[name], t) + 0.5 * before[name])
+            np.testing.assert_allclose(after - before[name], change, atol=3e-5, err_msg=name)
+
+
 def rates(steps, validations=(), **settings):
     train = TrainConfig(learning_rate=2, **settings)
     return [Progress(step - 1, [v for v in validations if v[0] < step]).learning_rate(train) for step in steps]

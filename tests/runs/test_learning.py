@@ -15,7 +15,7 @@ OPTIONS = [
     *((row, "") for row in TABLE_1),
     *(("attention_product", f"model.scorer={scorer}") for scorer in SCORERS[1:-1]),
     ("text_only", "model.scorer=deep model.input_feeding=false"),
-    ("text_only", "model.cell=gru model.orthogonal=true model.encoder_layers=2"),
+    ("text_only", "model.cell=gru model.orthogonal=true model.encoder_layers=2 train.optimizer=muon"),
     ("text_only", "train.optimizer=adadelta train.learning_rate=20 train.max_steps=200"),
     ("text_only", "train.optimizer=adagrad train.learning_rate=0.5 train.max_steps=160"),
     ("text_only", "model.dropout=0.1 model.variational_dropout=true model.layer_norm=true"),
