@@ -32,11 +32,12 @@ class Muon(_AlreadySummed, keras.optimizers.Muon):
 
 def make_optimizer(train: TrainConfig) -> keras.optimizers.Optimizer:
     decay = train.weight_decay or None
-    kind, own = {
+    kinds: dict[str, tuple[type[keras.optimizers.Optimizer], dict[str, float | None]]] = {
         "adam": (Adam, {"epsilon": 1e-8}),
         "adadelta": (Adadelta, {"epsilon": 1e-6}),
         "adagrad": (Adagrad, {"epsilon": 1e-7}),
         "muon": (Muon, {"epsilon": 1e-8, "adam_weight_decay": decay}),
-    }[train.optimizer]
+    }
+    kind, own = kinds[train.optimizer]
     optimizer = kind(train.learning_rate, global_clipnorm=train.clip_norm, weight_decay=decay, **own)
     return keras.optimizers.LossScaleOptimizer(optimizer) if train.precision == "float16" else optimizer
