@@ -15,3 +15,4 @@ rows:
   sampled: {config: tuned_text_only.yaml, set: [model.output=sampled]}
   nce: {config: tuned_text_only.yaml, set: [model.output=nce]}
   hierarchical: {config: tuned_text_only.yaml, set: [model.output=hierarchical]}
+  shortlist: {config: tuned_text_only.yaml, set: [decode.shortlist=1000]}
