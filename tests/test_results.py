@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 import sacrebleu
 
+from mmnmt_tf.config import load_config
+
 RESULTS = Path(__file__).parent.parent / "results"
 
 
@@ -22,3 +24,9 @@ def test_stored_translations_give_the_reported_bleu(multi30k):
         translations = path.with_name("test.de").read_text(encoding="utf-8").splitlines()
         score = scorers[len(translations)].corpus_score(translations, None)
         assert (score.score, score.ref_len) == pytest.approx((reported["bleu"], reported["reference_length"])), path
+
+
+@pytest.mark.parametrize("name", ["tuned", "tuned_text_only"])
+def test_the_shipped_recipe_is_the_one_that_was_scored(name):
+    scored = load_config(RESULTS / name / "config.yaml")
+    assert load_config(f"{name}.yaml", [f"seed={scored.seed}"]) == scored
