@@ -192,6 +192,8 @@ class TrainConfig(Section):
 class DecodeConfig(Section):
     beam: Beam = 12
     """Hypotheses in beam search. 1 is greedy decoding."""
+    length_penalty: Annotated[float, Field(ge=0, le=5)] = 1.0
+    """A translation's score is its log-probability over its length to this power. Raise it for longer ones."""
     shortlist: Count | None = None
     """Search only this many frequent words, and each source word's 20 likeliest translations."""
     unknown: Literal["keep", "copy", "dictionary"] = "keep"

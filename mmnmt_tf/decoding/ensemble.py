@@ -17,7 +17,13 @@ class Ensemble:
         self.models = models
 
     def search(
-        self, source: Source, limits: tf.Tensor, beam: Any, allowed: tf.Tensor | None = None, shortest: Any = 1
+        self,
+        source: Source,
+        limits: tf.Tensor,
+        beam: Any,
+        allowed: tf.Tensor | None = None,
+        shortest: Any = 1,
+        length_penalty: float = 1.0,
     ) -> Hypotheses:
         """`allowed` (batch, words) is each sentence's shortlist."""
         states, memories = self._start(source)
@@ -43,7 +49,7 @@ class Ensemble:
                     log_probs.append(tf.nn.log_softmax(logits + tf.gather(penalties, live // beam)))
             return _mixed(log_probs), states
 
-        found = beam_search(step, states, (memories, penalties), limits, beam, shortest)
+        found = beam_search(step, states, (memories, penalties), limits, beam, shortest, length_penalty)
         return found if allowed is None else found._replace(ids=tf.gather(words, found.ids))
 
     def log_probs(self, source: Source, target: tf.Tensor) -> tf.Tensor:

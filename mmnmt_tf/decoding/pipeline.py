@@ -57,7 +57,8 @@ class Pipeline:
         source = self.source(inputs)
         words = source.lengths - 1
         limits = tf.where(words > 0, self.exact_length or 2 * words + 10, 0)
-        found = self.ensemble.search(source, limits, beam, self._shortlists(source.ids), self.exact_length or 1)
+        allowed, shortest = self._shortlists(source.ids), self.exact_length or 1
+        found = self.ensemble.search(source, limits, beam, allowed, shortest, self.config.decode.length_penalty)
         ids, lengths, scores = (part[:, :n_best] for part in found)
         ids = ids[..., : tf.reduce_max(lengths) + 1]
         pieces = tf.gather(self.vocabularies.target.label_table(), ids)

@@ -22,7 +22,7 @@ INPUTS = Inputs(
 
 class Hypothesis(NamedTuple):
     text: str
-    score: float  # mean log-probability of its tokens and the end mark
+    score: float  # mean log-probability of its tokens and the end mark, unless decode.length_penalty is set
 
 
 class Score(NamedTuple):

@@ -19,7 +19,7 @@ _map = tf.nest.map_structure
 class Hypotheses(NamedTuple):
     ids: tf.Tensor  # (sentences, beam, time), padded with the end mark
     lengths: tf.Tensor  # (sentences, beam), without the end mark
-    scores: tf.Tensor  # (sentences, beam): mean log-probability, end mark included; -inf for an unused place
+    scores: tf.Tensor  # (sentences, beam): log-probability / (length + 1) ** length penalty; -inf for an unused place
 
 
 class _Live(NamedTuple):
@@ -32,7 +32,9 @@ class _Live(NamedTuple):
     scores: tf.Tensor  # (sentences, beam), raw log-probabilities; -inf for a place that is not live
 
 
-def beam_search(step: Step, state: Nest, memory: Nest, limits: tf.Tensor, beam: Any, shortest: Any = 1) -> Hypotheses:
+def beam_search(
+    step: Step, state: Nest, memory: Nest, limits: tf.Tensor, beam: Any, shortest: Any = 1, length_penalty: float = 1.0
+) -> Hypotheses:
     """The `beam` finished hypotheses of each sentence, best first. A beam of 1 is greedy decoding.
 
     `state` and `memory` have one row for each sentence. Only the state is repeated and reordered; the rows of a
@@ -63,6 +65,8 @@ def beam_search(step: Step, state: Nest, memory: Nest, limits: tf.Tensor, beam: 
 
     start = (tf.constant(0), live, finished, state, memory)
     finished = _while(lambda t, live, *_: tf.size(live.sentences) > 0, search_then_shrink, start)[2]
+    divisors = tf.cast(finished.lengths + 1, tf.float32) ** length_penalty
+    finished = finished._replace(scores=finished.scores / divisors)
     ranking = tf.math.top_k(finished.scores, beam).indices
     return _map(lambda part: tf.gather(part, ranking, batch_dims=1), finished)
 
@@ -92,7 +96,7 @@ def _extend(
     places = (beam - live.wanted)[:, None] + tf.cumsum(endings, axis=1, exclusive=True)
     which = tf.where(ended)
     places = tf.stack([tf.gather(live.sentences, which[:, 0]), tf.gather_nd(places, which)], axis=1)
-    new = Hypotheses(ids, tf.fill(tf.shape(words), t), scores / tf.cast(t + 1, tf.float32))
+    new = Hypotheses(ids, tf.fill(tf.shape(words), t), scores)
     finished = _map(
         lambda old, part: tf.tensor_scatter_nd_update(old, places, tf.gather_nd(part, which)), finished, new
     )

@@ -9,7 +9,8 @@ from mmnmt_tf.errors import InputError
 from mmnmt_tf.run_folder import RunFolder
 from mmnmt_tf.training.progress import Progress
 
-_STOPPING = {"train.max_steps", "train.patience"}
+# A change to one of these reopens a finished run, which trains on if it may and is scored again.
+_REOPENING = {"train.max_steps", "train.patience", "decode.beam", "decode.length_penalty"}
 _HARMLESS = {"train.checkpoint_every", "train.log_every", "train.xla", "train.distribute"}
 # Files may move. What is in them is compared by fingerprint.
 _FILES = ("data.train.", "data.val.", "data.test.", "data.image_dir", "data.hide_words", "decode.dictionary")
@@ -30,7 +31,7 @@ def check_folder(run: RunFolder, config: Config) -> None:
         raise InputError(f"{run} holds an average of runs, which cannot be trained. {_ELSEWHERE}.")
     if not has_work(run):
         return
-    changes = {key: pair for key, pair in changed_settings(run.config(), config).items() if key not in _STOPPING}
+    changes = {key: pair for key, pair in changed_settings(run.config(), config).items() if key not in _REOPENING}
     if changes:
         listing = "".join(f"\n  {key}: {old} there, {new} here" for key, (old, new) in changes.items())
         raise InputError(f"{run} holds a run with other settings. {_ELSEWHERE}, or restore these:{listing}")

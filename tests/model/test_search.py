@@ -26,12 +26,12 @@ def next_log_probs(table, prefix):
 
 
 @tf.function(reduce_retracing=True, autograph=False)
-def _search(table, limits, beam):
+def _search(table, limits, beam, length_penalty):
     def step(previous, state, table, live):
         state = (7 * state + previous) % STATES
         return tf.gather_nd(table, tf.stack([live // beam, tf.gather(state, live)], axis=1)), state
 
-    return beam_search(step, tf.ones_like(limits), table, limits, beam)
+    return beam_search(step, tf.ones_like(limits), table, limits, beam, length_penalty=length_penalty)
 
 
 def as_lists(found):
@@ -42,8 +42,8 @@ def as_lists(found):
     ]
 
 
-def search(table, limits, beam):
-    return as_lists(_search(tf.constant(table), tf.constant(limits), tf.constant(beam)))
+def search(table, limits, beam, length_penalty=1.0):
+    return as_lists(_search(tf.constant(table), tf.constant(limits), tf.constant(beam), tf.constant(length_penalty)))
 
 
 def lecture_search(log_probs, limit, beam):
@@ -61,12 +61,13 @@ def lecture_search(log_probs, limit, beam):
     return sorted(finished, key=lambda each: -each[1])
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_wide_beam_is_exhaustive_search(seed):
+@pytest.mark.parametrize(("seed", "length_penalty"), [(0, 1.0), (1, 0.0), (2, 1.7)])
+def test_a_wide_beam_is_exhaustive_search(seed, length_penalty):
     models, limits = tables(seed, 3, words=3), [4, 2, 3]
-    for table, limit, found in zip(models, limits, search(models, limits, beam=32), strict=True):
+    for table, limit, found in zip(models, limits, search(models, limits, 32, length_penalty), strict=True):
         every = [words for n in range(1, limit + 1) for words in itertools.product([1, 2], repeat=n)]
-        scored = [(w, np.mean([next_log_probs(table, w[:t])[y] for t, y in enumerate((*w, 0))])) for w in every]
+        totals = {w: sum(next_log_probs(table, w[:t])[y] for t, y in enumerate((*w, 0))) for w in every}
+        scored = [(words, total / (len(words) + 1) ** length_penalty) for words, total in totals.items()]
         assert found == sorted(scored, key=lambda each: -each[1])
 
 

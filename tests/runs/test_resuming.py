@@ -114,6 +114,15 @@ def test_a_finished_run_repeats_its_report_and_is_never_replaced(text_run, tmp_p
     assert contents(run) == before
 
 
+def test_a_finished_run_takes_other_search_settings_and_keeps_its_weights(text_run, tmp_path):
+    folder = shutil.copytree(text_run.parent, tmp_path / "moved")
+    run = train(folder / "own.yaml", folder / "run", "decode.beam=3 decode.length_penalty=1.5")
+    assert json.loads((run / "report.json").read_bytes())["beam"] == 3
+    [[(text, score)]] = Translator.load(run).n_best(["A dog"], None, 1)
+    [(log_probability, tokens)] = Translator.load(text_run).score(["A dog"], [text])
+    assert score == pytest.approx(log_probability / tokens**1.5, rel=1e-3)
+
+
 def test_a_changed_photo_is_other_data(photo_run, resnet_weights, tmp_path):
     folder = shutil.copytree(photo_run.parent, tmp_path / "moved", ignore=shutil.ignore_patterns("*.h5"))
     arguments = train_arguments(folder / "own.yaml", folder / "run", f"images.weights={resnet_weights}")
