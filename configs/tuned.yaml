@@ -6,6 +6,6 @@ images:
   weights: timm/resnet50.a1_in1k
   normalize: rms
 model:
-  fusion: sum
+  fusion: product
   pre_attention: mcb
   pre_attention_size: 1024

@@ -44,7 +44,7 @@ model:
   scale_embeddings: true
   scorer: additive
   scorer_rank: 128
-  fusion: sum
+  fusion: product
   fusion_size: 1024
   fusion_normalize: null
   pre_attention: mcb
