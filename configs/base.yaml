@@ -2,6 +2,8 @@
 model:
   hidden_size: 512
   embedding_size: 512
+  scale_embeddings: true
+  scale_fusion: true
   dropout: 0.3
 images:
   weights: imagenet

@@ -5,6 +5,7 @@ set: [data.hide_words=colours]
 rows:
   text_only: {config: text_only.yaml}
   attention_product: {config: attention_product.yaml}
+  pre_attention_product: {config: pre_attention_product.yaml}
   pre_attention: {config: pre_attention.yaml}
   pre_attention_product_normalized: {config: pre_attention_product.yaml, set: [model.pre_attention_normalize=true]}
   pre_attention_unnormalized: {config: pre_attention.yaml, set: [model.pre_attention_normalize=false]}
