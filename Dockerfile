@@ -5,7 +5,7 @@ FROM ${BASE_IMAGE}
 # GPU=1 adds NVIDIA's CUDA libraries; then run with --gpus all.
 ARG GPU=0
 
-COPY setup.py pyproject.toml README.md /src/
+COPY setup.py pyproject.toml README.md LICENSE /src/
 COPY configs /src/configs
 COPY mmnmt_tf /src/mmnmt_tf
 # Any user may write the volumes, so that `docker run --user` works too.
@@ -16,7 +16,8 @@ RUN python3 -m venv /opt/mmnmt \
     && useradd --uid 1000 --no-create-home --home-dir /cache mmnmt \
     && install -d -m 1777 /data /runs /cache
 
-ENV PATH=/opt/mmnmt/bin:$PATH HOME=/cache USER=mmnmt MMNMT_DATA=/data MMNMT_CACHE=/cache/mmnmt PYTHONUNBUFFERED=1
+ENV PATH=/opt/mmnmt/bin:$PATH HOME=/cache USER=mmnmt PYTHONUNBUFFERED=1 \
+    MMNMT_DATA=/data MMNMT_CACHE=/cache/mmnmt MMNMT_CONTAINER=1
 USER 1000
 # So that the default, runs/<config name>, lands in the volume.
 WORKDIR /

@@ -1,39 +1,73 @@
 """Runs TensorFlow quietly, and in the ways that are fastest on a CPU."""
 
 import importlib
+import logging
 import os
 import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
+
+from mmnmt_tf.errors import InputError
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 
+def select_backend() -> None:
+    """Keras picks its backend once, when it is imported."""
+    if "keras" not in sys.modules:
+        os.environ["KERAS_BACKEND"] = "tensorflow"
+    elif (backend := sys.modules["keras"].config.backend()) != "tensorflow":
+        raise InputError(
+            f"Keras is already running on {backend}, and mmnmt needs TensorFlow. "
+            "Set KERAS_BACKEND=tensorflow before Python starts."
+        )
+
+
 def start_tensorflow() -> None:
     """Import TensorFlow. Variables that the user has set win."""
+    select_backend()
     if "tensorflow" in sys.modules:
         return
-    os.environ["KERAS_BACKEND"] = "tensorflow"
     # Off by default on AMD. It also brings a pooled allocator, without which every large tensor costs page faults.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     if "TF_CPP_MIN_LOG_LEVEL" in os.environ:
         importlib.import_module("tensorflow")
         return
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
-    # The first notices come from C++ before any log level applies.
+    with native_notices_hidden():
+        tf = importlib.import_module("tensorflow")
+        tf.config.list_physical_devices()
+    tf.get_logger().setLevel("ERROR")
+
+
+@contextmanager
+def native_notices_hidden() -> Iterator[None]:
+    """Some C++ code writes notices to standard error whatever the log level."""
     standard_error = os.dup(2)
     try:
         with open(os.devnull, "w") as nowhere:  # noqa: PTH123
             os.dup2(nowhere.fileno(), 2)
-        tf = importlib.import_module("tensorflow")
-        tf.config.list_physical_devices()
+        yield
     finally:
         os.dup2(standard_error, 2)
         os.close(standard_error)
-    tf.get_logger().setLevel("ERROR")
+
+
+def show_progress() -> None:
+    """Send the package's log to standard error."""
+    from tqdm import tqdm
+
+    class AboveProgressBars(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            tqdm.write(self.format(record), file=sys.stderr)
+
+    log = logging.getLogger("mmnmt_tf")
+    log.handlers, log.propagate = [AboveProgressBars()], False
+    log.setLevel(logging.INFO)
 
 
 def two_at_a_time(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:

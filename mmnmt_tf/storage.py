@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -13,10 +13,19 @@ from filelock import FileLock
 T = TypeVar("T")
 
 
+def user_path(path: str | os.PathLike[str]) -> Path:
+    """With `~` expanded. `~photos` is an ordinary name if there is no such user, where pathlib would raise."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def cache_root() -> Path:
+    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "mmnmt"
+    return user_path(os.environ.get("MMNMT_CACHE") or default)
+
+
 def cache_dir(kind: str) -> Path:
     """The folder for one kind of cached work. Everything in it can be made again."""
-    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache") / "mmnmt"
-    folder = Path(os.environ.get("MMNMT_CACHE") or default).expanduser() / kind
+    folder = cache_root() / kind
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 
@@ -26,15 +35,36 @@ def digest(*parts: Any) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:24]
 
 
+def file_stamp(path: Path) -> tuple[str, int, int, int]:
+    """Changes whenever the file is written or replaced, even by a copy that keeps the modification time."""
+    status = path.stat()
+    return str(path.absolute()), status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def flush_to_disk(path: Path) -> None:
+    """A file's content, or a folder's list of names."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def move_into_place(written: Path, path: Path) -> None:
+    """Rename a file or a folder, such that a power cut leaves the old one or all of the new one."""
+    for each in [*written.rglob("*"), written] if written.is_dir() else [written]:
+        flush_to_disk(each)
+    written.replace(path)
+    flush_to_disk(path.parent)
+
+
 @contextmanager
 def written_aside(path: Path) -> Iterator[Path]:
     """Yield a path to write to, which replaces `path` only if the block succeeds. One writer at a time."""
     aside = path.with_name(f".partial.{path.name}")
     try:
         yield aside
-        with aside.open("rb+") as written:
-            os.fsync(written.fileno())
-        aside.replace(path)
+        move_into_place(aside, path)
     finally:
         aside.unlink(missing_ok=True)
 
@@ -49,9 +79,11 @@ def write_json(path: Path, value: Any) -> None:
 
 
 def cached(kind: str, key: Any, compute: Callable[[], T]) -> T:
-    """The result of `compute`, which JSON must be able to hold, computed once for each `key`."""
-    path = cache_dir(kind) / f"{digest(key)}.json"
-    with FileLock(path.with_suffix(".lock")):
-        if not path.exists():
-            write_json(path, compute())
-    return json.loads(path.read_bytes())
+    """The result of `compute`, which JSON must be able to hold. A damaged or read-only cache only costs time."""
+    path = cache_root() / kind / f"{digest(key)}.json"
+    with suppress(OSError, ValueError):
+        return json.loads(path.read_bytes())
+    value = compute()
+    with suppress(OSError), FileLock(cache_dir(kind) / ".lock"):
+        write_json(path, value)
+    return value

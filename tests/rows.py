@@ -1,3 +1,5 @@
+import pytest
+
 TABLE_1 = [
     "text_only",
     "attention_concat",
@@ -8,3 +10,8 @@ TABLE_1 = [
     "pre_attention_product",
     "pre_attention",
 ]
+
+
+def slow_after(count, cases):
+    """Test cases, of which only the first few belong to the quick tests."""
+    return [*cases[:count], *(pytest.param(*case, marks=pytest.mark.slow) for case in cases[count:])]

@@ -32,7 +32,7 @@ def test_rows_have_the_papers_settings_and_differ_only_in_fusion():
         assert (train.learning_rate, train.l2, train.batch_size, train.patience) == (0.0007, 1e-5, 32, 10000)
         assert (model.hidden_size, model.embedding_size, config.images.weights) == (512, 512, "imagenet")
         changed = {key for key, value in flatten(config).items() if value != flatten(Config())[key]}
-        assert changed <= {"model.fusion", "model.pre_attention"}
+        assert changed - {"model.fusion", "model.pre_attention"} == {"model.scale_embeddings", "model.scale_fusion"}
     fusions = [(config.model.fusion, config.model.pre_attention) for config in rows.values()]
     assert fusions[:5] == [(fusion, "none") for fusion in ("none", "concat", "sum", "product", "mcb")]
     assert fusions[5:] == [("product", pooling) for pooling in ("sum", "product", "mcb")]
@@ -85,6 +85,23 @@ def test_a_fault_is_named_with_its_file_and_line(saved, content, expected):
     assert all(part in message for part in ["mine.yaml", *expected]), message
 
 
+def test_slips_get_the_advice_that_fits(tmp_path, monkeypatch):
+    train = "train", "--config", "text_only.yaml", "--out", tmp_path / "run"
+    assert "data.test.source" in refusal(*train, "--set", "data.test=x")
+    (tmp_path / "rows.csv").touch()
+    assert "is a file" in (message := refusal(*train, "--data", tmp_path / "rows.csv")) and "clone" not in message
+    monkeypatch.setenv("MMNMT_CONTAINER", "1")
+    assert f'-v "$PWD/data:{tmp_path}:ro"' in refusal(*train, "--data", tmp_path)
+
+
+def test_a_tilde_that_names_no_user_is_part_of_the_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert load_config("text_only", ["data.image_dir=~photos"]).data.image_dir == tmp_path / "~photos"
+    assert "~photos is not a run folder" in refusal("translate", "~photos", "--text", "A dog.")
+    assert "no config ~photos" in refusal("train", "--config", "~photos")
+    assert "not in ~photos" in refusal("train", "--config", "text_only", "--data", "~photos")
+
+
 def test_a_circle_of_extends(tmp_path):
     (tmp_path / "a.yaml").write_text("extends: b.yaml")
     (tmp_path / "b.yaml").write_text("extends: a.yaml")
@@ -135,7 +152,7 @@ SETTINGS = st.fixed_dictionaries(
 def test_file_flags_and_dump_agree(saved, settings):
     from_file = load_config(saved(yaml.safe_dump(settings)))
     assert {key: str(flatten(from_file)[key]) for key in settings} == {key: str(v) for key, v in settings.items()}
-    assert load_config("base", [f"{key}={'null' if v is None else v}" for key, v in settings.items()]) == from_file
+    assert load_config(saved(""), [f"{key}={'null' if v is None else v}" for key, v in settings.items()]) == from_file
     assert load_config(saved(dump_config(from_file))) == from_file
 
 

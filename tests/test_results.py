@@ -13,16 +13,13 @@ RESULTS = Path(__file__).parent.parent / "results"
 
 def test_stored_translations_give_the_reported_bleu(multi30k):
     official = (multi30k / "data/task1/tok/test_2016_flickr.lc.norm.tok.de").read_text(encoding="utf-8").splitlines()
-    subset = [official[int(number) - 1] for number in (RESULTS / "photo_subset_test_lines.txt").read_text().split()]
-    scorers = {
-        len(lines): sacrebleu.BLEU(tokenize="none", force=True, references=[lines]) for lines in (official, subset)
-    }
+    scorer = sacrebleu.BLEU(tokenize="none", force=True, references=[official])
     reports = sorted(RESULTS.rglob("report.json"))
     assert reports
     for path in reports:
         reported = json.loads(path.read_bytes())["test"]
         translations = path.with_name("test.de").read_text(encoding="utf-8").splitlines()
-        score = scorers[len(translations)].corpus_score(translations, None)
+        score = scorer.corpus_score(translations, None)
         assert (score.score, score.ref_len) == pytest.approx((reported["bleu"], reported["reference_length"])), path
 
 

@@ -16,9 +16,10 @@ from mmnmt_tf.data.batches import steps
 from mmnmt_tf.data.codecs import END, UNKNOWN, Subwords, Words
 from mmnmt_tf.data.lexicon import likely_translations
 from mmnmt_tf.data.lines import read_lines
+from mmnmt_tf.data.moses import Moses
 from mmnmt_tf.data.sampling import SegmentationSampler
 from mmnmt_tf.data.vocabularies import encode_lines, hide_lines
-from tests.corpora import GERMAN, TOKENIZED, output, refusal, write_lines
+from tests.corpora import GERMAN, TOKENIZED, invoke, output, refusal, write_lines
 
 LINES = st.lists(st.text("aß é\t\u00a0\u2028\u2029\u0085\x0b\x0c\x1c😀<@"), max_size=6)
 
@@ -42,6 +43,25 @@ def test_tokenize_keeps_every_line():
     text = unicodedata.normalize("NFD", "\ufeffZwei\tMädchen,\u00a0<unk>\r\n\r\n</s>\u2028@@")
     expected = "zwei mädchen , &lt; unk &gt;\n\n&lt; / s &gt; @ @\n"
     assert output("tokenize", "--lang", "de", stdin=text.encode()) == expected
+
+
+@pytest.mark.parametrize(
+    ("content", "expected"),
+    [(b"a\rb\nc\n", ["a b", "c"]), (b"a\nb\rc\r\r\n", ["a", "b c"]), (b"a\rb\r\rc", ["a", "b", "", "c"])],
+)
+def test_a_lone_cr_ends_a_line_only_in_a_file_without_lf(tmp_path, content, expected):
+    (tmp_path / "text").write_bytes(content)
+    assert read_lines(tmp_path / "text") == expected
+
+
+def test_invisible_characters_go_and_marks_stay_in_their_word():
+    text = "A skate\u00adboarder jumps.\nA skate\u200bboarder jumps.\u200e\nİstanbul\nสุนัข วิ่ง\n"
+    expected = "a skateboarder jumps .\n" * 2 + "istanbul\nสุนัข วิ่ง\n"
+    assert output("tokenize", "--lang", "en", stdin=text.encode()) == expected
+
+
+def test_the_first_rules_keep_an_invisible_character_that_the_model_has_learnt():
+    assert Moses("en", rules=1, known=["\u00ad"]).tokenize("a\u00adb c\u200bd") == ["a", "\u00ad", "b", "cd"]
 
 
 def scores(tmp_path, hypotheses, references, *flags):
@@ -70,6 +90,28 @@ def test_raw_and_tokenized_files_score_alike(tmp_path):
     assert 30 < raw["bleu"] < 90 and "not the paper's" in raw["signatures"]["meteor"]
     message = refusal("evaluate", "--hyp", write_lines(tmp_path / "short", GERMAN[:3]), "--ref", tmp_path / "r")
     assert f"3  {tmp_path / 'short'}" in message and f"8  {tmp_path / 'r'}" in message
+
+
+def test_every_reference_counts(tmp_path):
+    hypotheses = ["ein hund rennt über die wiese", "zwei männer kochen eine suppe"]
+    second = write_lines(tmp_path / "second", ["etwas ganz anderes steht hier", hypotheses[1]])
+    found = scores(tmp_path, hypotheses, [hypotheses[0], "nichts davon"], "--ref", second)
+    assert (found["bleu"], found["chrf"], found["ter"]) == pytest.approx((100, 100, 0)) and found["meteor"] > 85
+    assert found["signatures"]["bleu"].startswith("nrefs:2|case:lc") and "case:lc" in found["signatures"]["chrf"]
+
+
+def test_raw_text_given_as_tokenized_draws_a_warning(tmp_path):
+    raw, tokens = write_lines(tmp_path / "raw", map(str.lower, GERMAN)), write_lines(tmp_path / "tokens", TOKENIZED)
+    assert "raw does not look tokenised" in invoke("evaluate", "--hyp", raw, "--ref", tokens, "--tokenized").stderr
+    assert invoke("evaluate", "--hyp", tokens, "--ref", tokens, "--tokenized").stderr == ""
+
+
+@pytest.mark.parametrize(("language", "line"), [("zh", "一只黑色的狗在草地上跑"), ("ja", "くろいいぬがにわをはしる")])
+def test_a_language_without_spaces_is_scored_by_characters(tmp_path, language, line):
+    matches = np.array([(len(line) - n) / (len(line) - n + 1) for n in range(1, 5)])
+    found = scores(tmp_path, [line[:-1] + "走"], [line], "--lang", language)
+    assert found["bleu"] == pytest.approx(100 * matches.prod() ** 0.25)
+    assert found["ter"] == pytest.approx(100 / len(line))
 
 
 def test_word_vocabulary_limits():

@@ -16,7 +16,7 @@ INTRODUCTION = f"""\
 
 A config is a YAML file of at most {MAX_BYTES:,} bytes. `extends` names another file or an installed config, and the
 rest states what differs. `--set key=value` overrides both; `null` unsets a key. The defaults are the paper's
-text-only model.
+text-only model, but for the two scalings that `base.yaml` turns on.
 
 ```yaml
 extends: pre_attention.yaml

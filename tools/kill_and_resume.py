@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 import safetensors.numpy
 
-from mmnmt_tf.run_folder import RunFolder
-from mmnmt_tf.training.admission import stored_progress
+from mmnmt_tf.runs.folder import RunFolder
+from mmnmt_tf.training.resuming import stored_progress
 
 # Saving and validating often makes most kills land in one of them.
 CONFIG = """\

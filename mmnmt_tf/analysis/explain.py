@@ -10,39 +10,34 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
-from mmnmt_tf.decoding.pipeline import Pipeline
-from mmnmt_tf.decoding.raw_inputs import RawInputs
-from mmnmt_tf.decoding.runner import Runner
+from mmnmt_tf.decoding.translator import Translator
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.images.photos import Photo, load_photo
-from mmnmt_tf.images.store import GRID
 
 _COLUMNS = 4
 _SIDE = 224
 _INCHES = 1.7  # of one photo
 
 
-def explain(pipeline: Pipeline, sentence: str, photo: Photo | None, out: Path) -> str:
+def explain(translator: Translator, sentence: str, photo: Photo | None, out: Path) -> str:
     """Draw the word alignment, the pre-attention map and each word's look at the photo; return the translation."""
-    lines, pictures = RawInputs(pipeline).prepare([sentence], [photo])
+    lines, features = translator.prepare([sentence], [photo])
     if not lines[0]:
         raise InputError("The sentence is empty. Give one with --text.")
-    runner = Runner(pipeline)
-    _, inputs = next(runner.batches(lines, pictures, 1))
+    pipeline, inputs = translator.pipeline, translator.inputs(lines, features, np.arange(1))
     found = pipeline.translate(inputs, pipeline.config.decode.beam)
-    weights = {
-        name: each.numpy()[0] for name, each in pipeline.ensemble.attention(pipeline.source(inputs), found.ids).items()
-    }
+    weights = {name: each.numpy()[0] for name, each in pipeline.attention(inputs, found.ids).items()}
     source, target = (
         [html.unescape(piece.decode()) for piece in pieces.numpy()]
         for pieces in (pipeline.source_pieces(inputs.lines)[0], found.pieces[0, 0, :-1])
     )
-    translation = runner.for_people(found.lines.numpy()[0, 0].decode())
+    translation = translator.for_people(found.lines.numpy()[0, 0].decode())
 
     maps = []
-    if photo is not None and pipeline.seeing:
+    if photo is not None and pipeline.spec:
         maps = [("pre-attention", weights["pre_attention"])] if "pre_attention" in weights else []
         maps += zip(target, weights["image"][0], strict=False)
+        maps = [(name, each.reshape(pipeline.spec.grid)) for name, each in maps]
     with matplotlib.rc_context({"text.parse_math": False}):  # a dollar sign is text
         figure = _figure(f"{sentence}\n{translation}", source, target, weights["words"][0, :-1], photo, maps)
         out.parent.mkdir(parents=True, exist_ok=True)
@@ -68,14 +63,17 @@ def _figure(
     axes.set_title("attention to the words", fontsize=10)
     if right is not None and photo is not None:
         pixels = np.asarray(Image.fromarray(load_photo(photo)).resize((_SIDE, _SIDE)))
-        right.supxlabel("Bright is attended. The number is the largest weight; an even map has 0.5%.", fontsize=9)
+        even = 1 / maps[0][1].size
+        right.supxlabel(
+            f"Bright is attended. The number is the largest weight; an even map has {even:.1%}.", fontsize=9
+        )
         panels = right.subplots(rows, _COLUMNS, squeeze=False).ravel()
         for panel in panels:
             panel.set_axis_off()
         panels[0].imshow(pixels)
         panels[0].set_title("photo", fontsize=10)
         for panel, (name, weights) in zip(panels[1:], maps, strict=False):
-            light = Image.fromarray(weights.reshape(GRID, GRID) / weights.max()).resize((_SIDE, _SIDE))
+            light = Image.fromarray(weights / weights.max()).resize((_SIDE, _SIDE))
             panel.imshow(np.uint8(pixels * (0.2 + 0.8 * np.asarray(light).clip(0, 1))[..., None]))
             panel.set_title(f"{name}  {weights.max():.1%}", fontsize=10)
     return figure

@@ -8,11 +8,9 @@ import numpy as np
 
 from mmnmt_tf.data.codecs import Words
 from mmnmt_tf.data.corpus import Split
-from mmnmt_tf.data.pictures import Pictures, pictures_of
+from mmnmt_tf.data.line_features import LineFeatures
 from mmnmt_tf.data.vocabularies import Vocabularies
-from mmnmt_tf.decoding.pipeline import Pipeline
-from mmnmt_tf.decoding.raw_inputs import image_weights
-from mmnmt_tf.decoding.runner import Runner
+from mmnmt_tf.decoding.translator import Translator
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.evaluation.metrics import bleu
 from mmnmt_tf.evaluation.significance import share, sign_flip_p
@@ -30,17 +28,16 @@ class _Measures(NamedTuple):
     hits: list[bool]  # for each hidden word in the references, whether it ranked first
 
 
-def probe(pipeline: Pipeline, splits: Sequence[Split], shuffles: int, beam: int) -> dict[str, Any]:
+def probe(translator: Translator, splits: Sequence[Split], shuffles: int, beam: int) -> dict[str, Any]:
     if any(len(split.source) < 2 for split in splits):
         raise InputError("A split has only one sentence with a photo, so there is nothing to shuffle.")
-    weights = image_weights(pipeline) if any(split.photos for split in splits) else ""
-    pictures = [pictures_of(split, weights) for split in splits]
-    runner, generator = Runner(pipeline), np.random.default_rng(0)
-    right, wrong = _measure(runner, splits, pictures, beam), []
+    features = [translator.photo_inputs.of_split(split) for split in splits]
+    generator = np.random.default_rng(0)
+    right, wrong = _measure(translator, splits, features, beam), []
     for number in range(1, shuffles + 1):
         log.info(f"Shuffle {number} of {shuffles}.")
-        shuffled = [each._replace(rows=each.rows[derangement(len(each.rows), generator)]) for each in pictures]
-        wrong.append(_measure(runner, splits, shuffled, beam))
+        shuffled = [each._replace(rows=each.rows[derangement(len(each.rows), generator)]) for each in features]
+        wrong.append(_measure(translator, splits, shuffled, beam))
 
     gains = right.log_probs - np.mean([each.log_probs for each in wrong], axis=0)
     p = sign_flip_p(np.where(np.abs(gains) < _ROUNDING, 0, gains))
@@ -82,20 +79,25 @@ def _verdict(p: float, bleu_gain: float, any_change: bool) -> str:
     return f"This run does not use its picture measurably: the right photo is no better than a wrong one (p = {p:.2g})."
 
 
-def _measure(runner: Runner, splits: Sequence[Split], pictures: Sequence[Pictures], beam: int) -> _Measures:
-    hidden = HiddenWords(runner.pipeline.vocabularies)
+def _measure(translator: Translator, splits: Sequence[Split], features: Sequence[LineFeatures], beam: int) -> _Measures:
+    hidden = HiddenWords(translator.pipeline.vocabularies)
     translations, references, log_probs, tokens, hits = [], [], [], 0, []
-    for split, shown in zip(splits, pictures, strict=True):
-        for place, found in runner.translate(split.source, shown, beam):
-            translations.append(runner.for_scoring(found[0].text))
+    for split, shown in zip(splits, features, strict=True):
+        for place, found in translator.search_lines(split.source, shown, beam=beam):
+            translations.append(translator.for_scoring(found[0].text))
             references.append(split.references[place])
         totals = np.zeros(len(split.source))
-        for place, ids, rows in runner.force(split.source, split.target, shown):
+        for place, ids, rows in translator.force_lines(split.source, split.target, shown):
             totals[place] = rows[np.arange(len(ids)), ids].sum(dtype=np.float64)
             tokens += len(ids)
             hits += hidden.hits(split.source[place], ids, rows)
         log_probs.append(totals)
-    return _Measures(bleu(translations, references), np.concatenate(log_probs), tokens, hits)
+    return _Measures(
+        bleu(translations, references, translator.pipeline.config.data.target_language),
+        np.concatenate(log_probs),
+        tokens,
+        hits,
+    )
 
 
 class HiddenWords:

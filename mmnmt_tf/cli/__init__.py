@@ -2,18 +2,16 @@
 
 import errno
 import importlib.util
-import logging
 import signal
 import sys
 from pathlib import Path
 from typing import Any
 
 import click
-from tqdm import tqdm
 
 from mmnmt_tf.cli import analysis, serving, text, training, translating
 from mmnmt_tf.errors import InputError, Interrupted
-from mmnmt_tf.runtime import start_tensorflow
+from mmnmt_tf.runtime import show_progress, start_tensorflow
 
 
 class _Commands(click.Group):
@@ -36,11 +34,6 @@ class _Commands(click.Group):
             raise click.ClickException(message) from None
 
 
-class _AboveProgressBars(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        tqdm.write(self.format(record), file=sys.stderr)
-
-
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
 @click.version_option(package_name="mmnmt")
 @click.option(
@@ -52,9 +45,7 @@ class _AboveProgressBars(logging.Handler):
 )
 def main(plugins: tuple[Path, ...]) -> None:
     """Translate a caption with the help of its photo."""
-    log = logging.getLogger("mmnmt_tf")
-    log.handlers, log.propagate = [_AboveProgressBars()], False
-    log.setLevel(logging.INFO)
+    show_progress()
     # As a container's first process, Python would ignore `docker stop`.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     for path in plugins:

@@ -45,14 +45,21 @@ def score(runs: tuple[Path, ...], target: Path, **flags: Any) -> None:
 @click.option("--samples", type=click.IntRange(100), default=1000, show_default=True, help="Bootstrap resamples.")
 @options.as_json
 def compare(
-    baseline: Path, others: tuple[Path, ...], ref: Path, lang: str, tokenized: bool, samples: int, as_json: bool
+    baseline: Path,
+    others: tuple[Path, ...],
+    refs: tuple[Path, ...],
+    lang: str,
+    tokenized: bool,
+    samples: int,
+    as_json: bool,
 ) -> None:
     """Test files of translations against a baseline's, by the paired bootstrap."""
     from mmnmt_tf.evaluation.significance import paired_bootstrap
 
     paths = [baseline, *others]
-    *systems, references = text.read_for_scoring([*paths, ref], lang, tokenized)
-    rows = paired_bootstrap(list(zip(map(str, paths), systems, strict=True)), references, samples)
+    files = text.read_for_scoring([*paths, *refs], lang, tokenized)
+    systems = list(zip(map(str, paths), files, strict=False))
+    rows = paired_bootstrap(systems, files[len(paths) :], lang, samples)
 
     def cell(result: dict[str, Any]) -> str:
         against = "baseline" if result["p"] is None else f"p = {result['p']:.3f}"
@@ -101,25 +108,24 @@ def _shuffled(
 ) -> dict[str, Any]:
     from mmnmt_tf.config import load_config
     from mmnmt_tf.data.corpus import load_split
-    from mmnmt_tf.run_folder import RunFolder
+    from mmnmt_tf.runs.folder import RunFolder
 
-    seeing = max(map(RunFolder, runs), key=lambda run: run.config().model.multimodal)
-    with_photos = ["data.missing_images=skip"] if seeing.config().model.multimodal else []
-    config = load_config(seeing.config_file, [*with_photos, *settings])
+    run = max(map(RunFolder, runs), key=lambda each: each.config().model.multimodal)
+    with_photos = ["data.missing_images=skip"] if run.config().model.multimodal else []
+    config = load_config(run.config_file, [f"text.rules={run.config().text.rules}", *with_photos, *settings])
     splits = [split for name in dict.fromkeys(names) if (split := load_split(config, name, data))]
     if not splits:
-        raise InputError(f"{seeing} has no test split. Use --split val.")
+        raise InputError(f"{run} has no test split. Use --split val.")
     start_tensorflow()
     from mmnmt_tf.analysis import probe
-    from mmnmt_tf.decoding.pipeline import Pipeline
 
-    return probe.probe(Pipeline.load(runs), splits, shuffles, beam or config.decode.beam)
+    return probe.probe(load_translator(runs), splits, shuffles, beam or config.decode.beam)
 
 
 def _contrastive(runs: tuple[Path, ...], folder: Path) -> dict[str, Any]:
     """CoMMuTE's test: the correct translation must have the strictly lower perplexity."""
     from mmnmt_tf.evaluation.significance import share
-    from mmnmt_tf.run_folder import RunFolder
+    from mmnmt_tf.runs.folder import RunFolder
 
     data = RunFolder(runs[0]).config().data
     source = folder / f"src.{data.source_language}"
@@ -163,9 +169,8 @@ def explain(runs: tuple[Path, ...], text: str, image: Path | None, out: Path) ->
     SourceFlags(text=text, image=image).read(runs)
     start_tensorflow()
     from mmnmt_tf.analysis import explain
-    from mmnmt_tf.decoding.pipeline import Pipeline
 
-    options.print_lines([explain.explain(Pipeline.load(runs), text, image, out)])
+    options.print_lines([explain.explain(load_translator(runs), text, image, out)])
 
 
 COMMANDS = [score, compare, probe, explain]

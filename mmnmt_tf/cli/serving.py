@@ -16,12 +16,12 @@ from mmnmt_tf.runtime import start_tensorflow
 @options.beam
 def export(runs: tuple[Path, ...], out: Path, beam: int | None) -> None:
     """Write a SavedModel that takes raw text and encoded photos."""
-    from mmnmt_tf.run_folder import RunFolder
+    from mmnmt_tf.runs.folder import RunFolder
 
     for run in runs:
         RunFolder(run).config()
     start_tensorflow()
-    from mmnmt_tf.serving.export import export_runs
+    from mmnmt_tf.export.writer import export_runs
 
     options.print_lines([str(export_runs(runs, out, beam))])
 

@@ -1,6 +1,8 @@
 """Commands on text alone."""
 
 import json
+import logging
+import re
 import unicodedata
 from pathlib import Path
 
@@ -13,7 +15,13 @@ from mmnmt_tf.errors import InputError
 
 language = click.option("--lang", default="de", show_default=True, help="The translations' language.")
 tokenized = click.option("--tokenized", is_flag=True, help="The files are lower-cased Moses tokens already.")
-reference = click.option("--ref", type=options.PATH, required=True, help="Reference translations, one a line.")
+reference = click.option(
+    "--ref", "refs", type=options.PATH, required=True, multiple=True, help="References, one a line. Repeat it for more."
+)
+
+log = logging.getLogger(__name__)
+
+_RAW = re.compile(r"[^\W\d]{4}[.!?]$|[^\W\d][,!?] ")  # punctuation that Moses would have parted from its word
 
 
 def read_for_scoring(paths: list[Path], lang: str, already_tokenized: bool) -> list[list[str]]:
@@ -23,6 +31,13 @@ def read_for_scoring(paths: list[Path], lang: str, already_tokenized: bool) -> l
     if not files[0]:
         raise InputError(f"{paths[0]} is empty. Put one sentence on each line.")
     if already_tokenized:
+        for name, lines in by_name.items():
+            raw = [number for number, line in enumerate(lines, 1) if _RAW.search(line.strip())]
+            if len(raw) > len(lines) / 4:
+                log.warning(
+                    f"Warning: {name} does not look tokenised (line {raw[0]}, and {len(raw) - 1:,} more), so the "
+                    "scores will be wrong. Leave out --tokenized, and give raw text in every file."
+                )
         return [[" ".join(unicodedata.normalize("NFC", line).split()) for line in lines] for lines in files]
     moses = Moses(lang)
     return [[" ".join(moses.tokenize(line)) for line in lines] for lines in files]
@@ -34,11 +49,11 @@ def read_for_scoring(paths: list[Path], lang: str, already_tokenized: bool) -> l
 @language
 @tokenized
 @options.as_json
-def evaluate(hyp: Path, ref: Path, lang: str, tokenized: bool, as_json: bool) -> None:
+def evaluate(hyp: Path, refs: tuple[Path, ...], lang: str, tokenized: bool, as_json: bool) -> None:
     """Score translations by BLEU, chrF, TER and METEOR, on lower-cased Moses tokens."""
     from mmnmt_tf.evaluation.metrics import all_scores, describe
 
-    hypotheses, references = read_for_scoring([hyp, ref], lang, tokenized)
+    hypotheses, *references = read_for_scoring([hyp, *refs], lang, tokenized)
     scores = all_scores(hypotheses, references, lang)
     methods = [f"{name}: {signature}" for name, signature in scores["signatures"].items()]
     options.print_lines([json.dumps(scores, indent=2)] if as_json else [describe(scores), *methods])

@@ -16,13 +16,10 @@ from mmnmt_tf.errors import InputError
 @options.settings
 def train(config_name: str, data: Path, out: Path | None, settings: tuple[str, ...]) -> None:
     """Train, stop early and score a model. The same command resumes it."""
-    from mmnmt_tf.config import load_config
-
-    config = load_config(config_name, settings)
     from mmnmt_tf.training import command
 
-    out = out or Path("runs") / Path(config_name).stem
-    if report := command.train(config, data.expanduser(), out):
+    out = out or command.default_folder(config_name)
+    if report := command.train(config_name, settings, data, out):
         options.print_lines(_describe(report, out))
 
 
@@ -52,8 +49,8 @@ def demo(out: Path) -> None:
 @click.option("--out", type=options.PATH, required=True, help="The new run's folder.")
 def average(runs: tuple[Path, ...], out: Path) -> None:
     """Average the weights of runs that grew from one start."""
-    from mmnmt_tf.run_folder import RunFolder
-    from mmnmt_tf.training.averaging import average_runs
+    from mmnmt_tf.runs.averaging import average_runs
+    from mmnmt_tf.runs.folder import RunFolder
 
     average_runs([RunFolder(run) for run in runs], RunFolder(out))
 

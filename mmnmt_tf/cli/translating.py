@@ -12,14 +12,14 @@ from mmnmt_tf.errors import InputError
 from mmnmt_tf.runtime import start_tensorflow
 
 if TYPE_CHECKING:
-    from mmnmt_tf.decoding.raw_inputs import Images
+    from mmnmt_tf.decoding.photo_inputs import Images
     from mmnmt_tf.decoding.translator import Translator
 
 _SOURCE_OPTIONS = [
     click.option("--source", type=options.PATH, help="Raw sentences, one a line.  [default: standard input]"),
     click.option("--images", type=options.PATH, help="Each line's photo name."),
     click.option("--image-dir", type=options.PATH, help="The photos' folder.  [default: that of --images]"),
-    click.option("--features", type=options.PATH, help="Each line's feature map, as .npy."),
+    click.option("--features", type=options.PATH, help="Each line's features, as .npy."),
     click.option("--text", help="One sentence, in place of --source."),
     click.option("--image", type=options.PATH, help="Its photo."),
 ]
@@ -40,19 +40,19 @@ class SourceFlags:
     text: str | None = None
     image: Path | None = None
 
-    def read(self, runs: Sequence[Path]) -> tuple[list[str], "Images"]:
-        """The sentences and their pictures, checked against the runs before TensorFlow starts."""
+    def read(self, runs: Sequence[Path]) -> tuple[list[str], "Images | None"]:
+        """The sentences and their photos or features, checked against the runs before TensorFlow starts."""
         from mmnmt_tf.data.lines import STANDARD_INPUT, align_files, check_aligned, checked_text, read_lines
         from mmnmt_tf.data.moses import Moses
-        from mmnmt_tf.data.sentences import tokenize_lines
-        from mmnmt_tf.run_folder import RunFolder
+        from mmnmt_tf.data.sentences import check_pieces, tokenize_lines
+        from mmnmt_tf.runs.folder import RunFolder
 
         given = [path for path in (self.images, self.features, self.image) if path]
         if len(given) > 1 or (self.source and self.text is not None):
             raise click.UsageError("Give one of --source and --text, and one of --images, --features and --image.")
         configs = {run: RunFolder(run).config() for run in runs}
-        seeing = {run: config for run, config in configs.items() if config.model.multimodal}
-        needing = [run for run, config in seeing.items() if config.data.missing_images != "mask"]
+        multimodal = {run: config for run, config in configs.items() if config.model.multimodal}
+        needing = [run for run, config in multimodal.items() if config.data.missing_images != "mask"]
         if needing and not given:
             raise InputError(
                 f"{needing[0]} is multimodal and needs pictures. "
@@ -61,20 +61,22 @@ class SourceFlags:
         origin = "--text" if self.text is not None else str(self.source or STANDARD_INPUT)
         sentences = read_lines(self.source) if self.text is None else checked_text([self.text], origin)
         first = configs[runs[0]]
-        tokenize_lines(Moses(first.data.source_language, first.text.lowercase), sentences, origin)
-        if not (seeing and given):
+        lines = tokenize_lines(Moses(first.data.source_language, first.text.lowercase), sentences, origin)
+        if first.text.subwords != "none":
+            check_pieces(RunFolder(runs[0]).count_pieces(lines), origin)
+        if not (multimodal and given):
             return sentences, None
-        pictures = self._pictures()
-        if isinstance(pictures, list):
+        images = self._images()
+        if isinstance(images, list):
             # Every sentence keeps its line of output, and a blank one needs no photo.
-            align_files({origin: list(sentences), str(given[0]): pictures})
-            pictures += [None] * (len(sentences) - len(pictures))
-        check_aligned({origin: len(sentences), str(given[0]): len(pictures)})
-        return sentences, pictures
+            align_files({origin: list(sentences), str(given[0]): images})
+            images += [None] * (len(sentences) - len(images))
+        check_aligned({origin: len(sentences), str(given[0]): len(images)})
+        return sentences, images
 
-    def _pictures(self) -> Any:
+    def _images(self) -> Any:
         from mmnmt_tf.data.photo_list import check_listed, read_photo_list
-        from mmnmt_tf.images.photos import load_photo
+        from mmnmt_tf.images.photos import check_photo
         from mmnmt_tf.images.store import FeatureStore
 
         if self.features:
@@ -86,7 +88,7 @@ class SourceFlags:
             check_listed(photos, self.images)
             return photos
         assert self.image
-        load_photo(self.image)
+        check_photo(self.image)
         return [self.image]
 
 

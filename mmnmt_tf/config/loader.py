@@ -1,8 +1,10 @@
 """Reads a config from YAML files and `--set` flags, and says where each fault stands."""
 
 import difflib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
 from importlib import resources
+from operator import getitem
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
@@ -14,6 +16,7 @@ from mmnmt_tf.config.rules import conflicts
 from mmnmt_tf.config.schema import WEIGHT_SOURCES, WORD_LISTS, Config, Section
 from mmnmt_tf.config.yaml_files import entries, read_tree
 from mmnmt_tf.errors import InputError
+from mmnmt_tf.storage import user_path
 
 MAX_EXTENDS = 20
 INSTALLED = Path(str(resources.files("mmnmt_tf.configs")))
@@ -24,6 +27,7 @@ class Setting(NamedTuple):
     # Kept as text until the key's type is known, so that `7e-4` is a number and the language `no` is not false.
     text: str | None
     origin: str
+    file: Path | None = None
 
 
 def fields(section: type[Section] = Config, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
@@ -42,14 +46,42 @@ _SECTIONS = {key[:end] for key in _FIELDS for end, character in enumerate(key) i
 def load_config(file_or_name: str | Path, overrides: Sequence[str] = ()) -> Config:
     """Read a config file or an installed config, then apply `key=value` overrides."""
     path = _find(str(file_or_name), Path(), "--config")
+    return _validate(_settings(path, overrides), str(path))
+
+
+def keys_set_by_user(file_or_name: str | Path, overrides: Sequence[str] = ()) -> set[str]:
+    """The keys whose value comes neither from an installed config nor from the defaults."""
+    settings = _settings(_find(str(file_or_name), Path(), "--config"), overrides)
+    return {key for key, setting in settings.items() if not (setting.file and _is_installed(setting.file))}
+
+
+def with_values(config: Config, values: Mapping[str, Any]) -> Config:
+    """A copy in which some dotted keys have other values."""
+    nested = config.model_dump()
+    for key, value in values.items():
+        *sections, name = key.split(".")
+        reduce(getitem, sections, nested)[name] = value
+    return Config.model_validate(nested)
+
+
+def _is_installed(path: Path) -> bool:
+    """By content, so that a clone's configs/ counts even if the package was installed from it."""
+    twin = INSTALLED / path.name
+    return twin.is_file() and twin.read_bytes() == path.read_bytes()
+
+
+def _settings(path: Path, overrides: Sequence[str]) -> dict[str, Setting]:
     settings = _read_with_parents(path, MAX_EXTENDS)
     for override in overrides:
         key, equals, text = (part.strip() for part in override.partition("="))
         origin = f"--set {override}"
-        if not equals or key in _SECTIONS:
+        if key in _SECTIONS:
+            inside = ", ".join(known for known in _FIELDS if known.startswith(f"{key}."))
+            raise InputError(f"{origin}: {key} is a section. Set one of its keys: {inside}.")
+        if not equals:
             raise InputError(f"{origin}: write it as key=value, such as train.max_steps=1000.")
         settings[key] = _setting(key, None if text in ("", "null", "~") else text, origin, Path())
-    return _validate(settings, str(path))
+    return settings
 
 
 def dump_config(config: Config) -> str:
@@ -67,7 +99,7 @@ def flatten(config: Config) -> dict[str, Any]:
 
 
 def _find(name: str, folder: Path, origin: str, child: Path | None = None) -> Path:
-    for path in (folder / Path(name).expanduser(), INSTALLED / name, INSTALLED / f"{name}.yaml"):
+    for path in (folder / user_path(name), INSTALLED / name, INSTALLED / f"{name}.yaml"):
         # A user's pre_attention.yaml may extend the installed one.
         if path.is_file() and not (child and path.samefile(child)):
             return path
@@ -90,7 +122,7 @@ def _read(path: Path) -> dict[str, Setting]:
     settings: dict[str, Setting] = {}
     if root is not None:
         _collect(root, "", path, settings)
-    return settings
+    return {key: setting._replace(file=path) for key, setting in settings.items()}
 
 
 def _collect(section: yaml.Node, prefix: str, path: Path, settings: dict[str, Setting]) -> None:
@@ -118,7 +150,7 @@ def _setting(key: str, text: str | None, origin: str, folder: Path) -> Setting:
         raise _unknown_key(key, origin)
     is_path = Path in get_args(_FIELDS[key].annotation) or (key in _NAME_OR_PATH and text not in _NAME_OR_PATH[key])
     if text is not None and is_path:
-        text = str((folder / Path(text).expanduser()).absolute())
+        text = str((folder / user_path(text)).absolute())
     return Setting(text, origin)
 
 

@@ -20,9 +20,10 @@ def _built_in_or_registered(names: tuple[str, ...]) -> AfterValidator:
     return AfterValidator(check)
 
 
+MAX_BEAM = 1000
 Count = Annotated[int, Field(ge=1)]
 Width = Annotated[int, Field(ge=1, le=65536)]
-Beam = Annotated[int, Field(ge=1, le=1000)]
+Beam = Annotated[int, Field(ge=1, le=MAX_BEAM)]
 Rate = Annotated[float, Field(ge=0, lt=1)]
 Positive = Annotated[float, Field(gt=0)]
 Language = Annotated[str, Field(pattern=r"^[a-z]{2,3}$")]
@@ -42,7 +43,7 @@ class SplitFiles(Section):
     images: Path | None = None
     """Each line's photo name, relative to `data.image_dir`."""
     features: Path | None = None
-    """Each line's feature map in a `.npy` file, in place of `images`."""
+    """Each line's features in a `.npy` file, in place of `images`."""
 
 
 class DataConfig(Section):
@@ -64,6 +65,8 @@ class DataConfig(Section):
 class TextConfig(Section):
     lowercase: bool = True
     """Off: the model reads and writes cased text. BLEU is lower-cased either way."""
+    rules: Annotated[int, Field(ge=1, le=2)] = 2
+    """1 is plain Moses. 2 also drops invisible characters, keeps tone marks in their word, and lower-cases İ to i."""
     min_count: Count = 1
     """Rarer words become the unknown word."""
     max_words: Count | None = None
@@ -116,6 +119,8 @@ class ModelConfig(Section):
     """d of MCB in decoder attention."""
     fusion_normalize: bool | None = None
     """Signed square root and L2 norm after that fusion. Unset: only after MCB."""
+    scale_fusion: bool = False
+    """Multiply that normalised fusion by the root of its width. At unit length it is too faint for the decoder."""
     pre_attention: FusionName = "none"
     """How pre-attention pools the sentence with each position: `none`, `concat`, `sum`, `product` or `mcb`."""
     pre_attention_size: Width = 4096
@@ -187,6 +192,11 @@ class TrainConfig(Section):
     """Compile the recurrent steps and the update. Turn it off for runs of a few steps."""
     distribute: Literal["none", "mirrored", "multi_worker"] = "none"
     """Train on all local GPUs, or on all workers in `TF_CONFIG`."""
+
+    @property
+    def step_limit(self) -> int | None:
+        limits = self.max_steps, self.decay_steps if self.decay == "cosine" else None
+        return min(filter(None, limits), default=None)
 
 
 class DecodeConfig(Section):

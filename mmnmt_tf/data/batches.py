@@ -11,7 +11,7 @@ ROW_STEP = 8  # each number of rows is a shape to compile, so they are kept to m
 _POOL = 4096  # sentences sorted together: enough for little padding, few enough for batches to vary
 
 
-class Step(NamedTuple):
+class PlannedStep(NamedTuple):
     number: int  # from 0
     sentences: np.ndarray
     source: Ids
@@ -25,7 +25,7 @@ def steps(
     batch_size: int,
     batch_tokens: int | None,
     first: int,
-) -> Iterator[Step]:
+) -> Iterator[PlannedStep]:
     """Every step from `first` on. `encoded` gives the corpus for an epoch, and may sample its segmentation."""
     number = 0
     for epoch in count():
@@ -33,7 +33,7 @@ def steps(
         source, target = encoded(generator)
         for sentences in _epoch(source, target, has_photo, batch_size, batch_tokens, generator):
             if number >= first:
-                yield Step(number, sentences, [source[i] for i in sentences], [target[i] for i in sentences])
+                yield PlannedStep(number, sentences, [source[i] for i in sentences], [target[i] for i in sentences])
             number += 1
 
 

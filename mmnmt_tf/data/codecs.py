@@ -7,11 +7,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Self
 
+import numpy as np
 import sentencepiece
 import tensorflow as tf
 
 from mmnmt_tf.config.schema import TextConfig
 from mmnmt_tf.errors import InputError
+from mmnmt_tf.runtime import native_notices_hidden
 
 END, UNKNOWN = 0, 1
 # Moses escapes angle brackets, so no token of a sentence can equal a mark.
@@ -43,6 +45,10 @@ class Codec(ABC):
     def pieces(self, lines: tf.Tensor) -> tf.RaggedTensor:
         """The text behind each id of `encode`."""
         return tf.gather(self.label_table(), self.encode(lines))
+
+    def lengths(self, lines: Sequence[str]) -> np.ndarray:
+        """Each line's number of ids."""
+        return self.encode(tf.constant(lines, tf.string)).row_lengths().numpy()
 
     def label_table(self) -> tf.Tensor:
         return tf.constant(self.labels)
@@ -82,9 +88,12 @@ class Subwords(Codec):
         import tensorflow_text  # loads many libraries that word models do not need
 
         super().__init__(stored)
+        if not stored:  # SentencePiece would take that for no model yet, and fail later
+            raise ValueError("the subword model is empty")
         self.processor = sentencepiece.SentencePieceProcessor(model_proto=stored)
         self.labels = [self.processor.id_to_piece(index) for index in range(self.processor.get_piece_size())]
-        self._tokenizer = tensorflow_text.SentencepieceTokenizer(stored)
+        with native_notices_hidden():
+            self._tokenizer = tensorflow_text.SentencepieceTokenizer(stored)
         self.resources = [self._tokenizer]
 
     @classmethod

@@ -1,8 +1,10 @@
 """Finds, checks and tokenises the three splits. It needs no TensorFlow, so that refusals are quick."""
 
 import logging
+import os
 from collections.abc import Sized
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,9 +16,10 @@ from mmnmt_tf.data.moses import Moses
 from mmnmt_tf.data.photo_list import check_listed, read_photo_list
 from mmnmt_tf.data.sentences import tokenize_cached
 from mmnmt_tf.errors import InputError
-from mmnmt_tf.images.photos import file_stamp, photo_fingerprint
+from mmnmt_tf.images.photos import photo_fingerprint
+from mmnmt_tf.images.spec import FeatureSpec, spec_of_weights
 from mmnmt_tf.images.store import FeatureStore
-from mmnmt_tf.storage import cached, digest
+from mmnmt_tf.storage import digest
 
 log = logging.getLogger(__name__)
 
@@ -26,6 +29,12 @@ Multi30K is not in {folder} (there is no {missing}).
   1. git clone https://github.com/multi30k/dataset {folder}
   2. Request the Flickr30K photos from their authors, and put them in {images}. text_only.yaml needs none.
 Or give its folder with --data or MMNMT_DATA. `mmnmt demo` needs no data."""
+_HOW_TO_MOUNT_MULTI30K = """\
+Multi30K is not in the container's {folder} (there is no {missing}). On the host:
+  1. git clone https://github.com/multi30k/dataset data
+  2. Request the Flickr30K photos from their authors, and put them in data/images. text_only.yaml needs none.
+  3. Add to `docker run`, before the image's name: -v "$PWD/data:{folder}:ro"
+`docker run mmnmt demo` needs no data."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +47,14 @@ class Split:
     lines: list[int]  # each pair's place in the files, from 0
     photos: list[Path | None] | None
     store: FeatureStore | None
+    files: SplitFiles = field(compare=False)
+
+    def feature_spec(self, weights: str) -> FeatureSpec | None:
+        return self.store.spec if self.store else spec_of_weights(weights) if self.photos else None
 
     def fingerprint(self) -> str:
         photos = [photo_fingerprint(photo) if photo else None for photo in self.photos] if self.photos else None
-        return digest(self.source, self.target, photos, self.store and _file_fingerprint(self.store.path))
+        return digest(self.source, self.target, photos, self.store and self.store.fingerprint())
 
 
 class Corpus(NamedTuple):
@@ -83,12 +96,8 @@ def load_split(config: Config, name: str, data_dir: Path) -> Split | None:
 
 def _word_list(config: Config, path: str | Path | None, lowercase: bool) -> dict[str, list[str]]:
     languages = config.data.source_language, config.data.target_language
-    return read_word_list(Path(path), *(Moses(language, lowercase) for language in languages)) if path else {}
-
-
-def _file_fingerprint(path: Path) -> str:
-    """Feature files run to gigabytes, so an unchanged one is hashed only once."""
-    return cached("fingerprints", file_stamp(path), lambda: photo_fingerprint(path))
+    tokenizers = (Moses(language, lowercase, config.text.rules) for language in languages)
+    return read_word_list(Path(path), *tokenizers) if path else {}
 
 
 def _files(config: Config, name: str, data_dir: Path) -> SplitFiles:
@@ -102,10 +111,20 @@ def _files(config: Config, name: str, data_dir: Path) -> SplitFiles:
     )
     for path in (source, target):
         if not path.exists():
-            missing = path.relative_to(data_dir)
-            raise InputError(_HOW_TO_GET_MULTI30K.format(folder=data_dir, missing=missing, images=data_dir / "images"))
+            raise InputError(_no_multi30k(data_dir, path.relative_to(data_dir)))
     images = given.images or task / "image_splits" / f"{stem}.txt"
     return SplitFiles(source=source, target=target, images=None if given.features else images, features=given.features)
+
+
+def _no_multi30k(data_dir: Path, missing: Path) -> str:
+    if data_dir.is_file():
+        return (
+            f"--data {data_dir} is a file, but it takes Multi30K's folder. For a corpus of your own, name its files "
+            "in the config, under data.train and data.val."
+        )
+    if os.environ.get("MMNMT_CONTAINER"):
+        return _HOW_TO_MOUNT_MULTI30K.format(folder=data_dir, missing=missing)
+    return _HOW_TO_GET_MULTI30K.format(folder=data_dir, missing=missing, images=data_dir / "images")
 
 
 def _read(config: Config, name: str, data_dir: Path) -> _Raw | None:
@@ -151,13 +170,16 @@ def _those_found(config: Config, listed: list[Path | None], origin: str, image_d
 def _prepare(config: Config, name: str, raw: _Raw) -> Split:
     data, files = config.data, raw.files
     if raw.photos and files.images and config.model.multimodal:
+        log.info(f"{name}: checking {sum(photo is not None for photo in raw.photos):,} photos.")
         check_listed(raw.photos, files.images)
     if raw.store:
         raw.store.check_finite()
-    source = tokenize_cached(raw.source, data.source_language, config.text.lowercase, str(files.source))
-    target = references = tokenize_cached(raw.target, data.target_language, config.text.lowercase, str(files.target))
+    log.info(f"{name}: tokenising {len(raw.source):,} pairs.")
+    tokenized = partial(tokenize_cached, lowercase=config.text.lowercase, rules=config.text.rules)
+    source = tokenized(raw.source, str(files.source), language=data.source_language)
+    target = references = tokenized(raw.target, str(files.target), language=data.target_language)
     if not config.text.lowercase and name != "train":
-        references = tokenize_cached(raw.target, data.target_language, True, str(files.target))
+        references = tokenized(raw.target, str(files.target), language=data.target_language, lowercase=True)
 
     lines = list(range(len(source)))
     if raw.photos and None in raw.photos:
@@ -173,4 +195,4 @@ def _prepare(config: Config, name: str, raw: _Raw) -> Split:
         raise InputError(f"{files.source} and {files.target} have no usable pair. Check that their lines match.")
     photos = [raw.photos[line] for line in lines] if raw.photos and config.model.multimodal else None
     source, target, references = ([side[line] for line in lines] for side in (source, target, references))
-    return Split(source, target, references, lines, photos, raw.store)
+    return Split(source, target, references, lines, photos, raw.store, files)

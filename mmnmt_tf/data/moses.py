@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Sequence
+from functools import cache
 
 Rule = tuple[str, str]
 
@@ -20,11 +21,21 @@ AFTER_JOINING: dict[str, list[Rule]] = {
     ]
 }
 
+# They show nothing and mean nothing: the soft hyphen, zero-width spaces, and marks of the writing direction.
+INVISIBLE = "\u00ad\u200b\u2060\ufeff\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
+NEWEST_RULES = 2
+
 
 class Moses:
-    """Raw text to XML-escaped tokens and back. A language that Moses does not know gets its general rules."""
+    """Raw text to XML-escaped tokens and back. A language that Moses does not know gets its general rules.
 
-    def __init__(self, language: str, lowercase: bool = True) -> None:
+    `rules` is the config's `text.rules`. `known` is a trained model's vocabulary: under rules 1, an invisible
+    character stays only if the model has learnt it.
+    """
+
+    def __init__(
+        self, language: str, lowercase: bool = True, rules: int = NEWEST_RULES, known: Sequence[str] | None = None
+    ) -> None:
         # Over half a second, which commands that handle no text should not pay.
         import sacremoses
 
@@ -32,6 +43,17 @@ class Moses:
         self.lowercase = lowercase
         self.normalizer = sacremoses.MosesPunctNormalizer(language, perl_parity=True)
         self.tokenizer = sacremoses.MosesTokenizer(language)
+        kept = "" if rules > 1 else INVISIBLE if known is None else "".join(known)
+        self.replacements = {character: "" for character in INVISIBLE if character not in kept}
+        self.word_characters = self.tokenizer.IsAlnum
+        if rules > 1:
+            if lowercase:
+                self.replacements["İ"] = "i"  # Unicode's own rule leaves the dot behind as a second character
+            self.word_characters += _combining_marks()
+            pattern, spaced = self.tokenizer.PAD_NOT_ISALNUM
+            wider = pattern.pattern.replace(self.tokenizer.IsAlnum, self.word_characters)
+            self.tokenizer.PAD_NOT_ISALNUM = re.compile(wider), spaced
+        self._table = str.maketrans(self.replacements)
         # sacremoses's Czech rules glue any number to the word before it, and raise an error on "e' - mail".
         self.detokenizer = sacremoses.MosesDetokenizer("" if language == "cs" else language)
         # The same tests as sacremoses's own, which build a set of thousands of letters for every full stop.
@@ -40,7 +62,7 @@ class Moses:
         self.tokenizer.islower = frozenset(self.tokenizer.IsLower).issuperset
 
     def tokenize(self, line: str) -> list[str]:
-        text = " ".join(unicodedata.normalize("NFC", line).split())
+        text = " ".join(unicodedata.normalize("NFC", line).translate(self._table).split())
         if self.lowercase:
             text = text.lower()
         # The Perl script sees the line's end, and its rule for a full stop inside quotes depends on that.
@@ -55,3 +77,10 @@ class Moses:
         for pattern, replacement in rules.get(self.language, []):
             text = re.sub(pattern, replacement, text)
         return text
+
+
+@cache
+def _combining_marks() -> str:
+    """Accents, vowel signs and tone marks, which belong to their word. Variation selectors belong to an emoji."""
+    characters = map(chr, range(0x20000))
+    return "".join(c for c in characters if unicodedata.category(c) in ("Mn", "Mc") and not "\ufe00" <= c <= "\ufe0f")

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Self
@@ -13,8 +13,9 @@ import tensorflow as tf
 
 from mmnmt_tf.config import Config
 from mmnmt_tf.data.codecs import END, UNKNOWN, Codec, codec_class
-from mmnmt_tf.data.corpus import Corpus
+from mmnmt_tf.data.corpus import Corpus, Split
 from mmnmt_tf.data.lexicon import likely_translations
+from mmnmt_tf.data.sentences import check_pieces
 from mmnmt_tf.storage import digest, write_json, written_aside
 
 HIDDEN = "<hidden>"
@@ -39,19 +40,29 @@ class Vocabularies:
             source = target = codec.learn([*sources, *train.target], config.text)
         else:
             source, target = codec.learn(sources, config.text), codec.learn(train.target, config.text)
-        learnt = cls(source, target, hidden)
+        return cls(source, target, hidden)
+
+    def with_search_lists(self, config: Config, corpus: Corpus) -> Self:
+        """With the dictionary and the shortlist that `config.decode` asks for. They follow from the corpus."""
+        learnt, train = type(self)(self.source, self.target, self.hidden), corpus.train
+        sources = hide_lines(train.source, self.hidden)
         if config.decode.unknown == "dictionary":
             source_words, target_words = ([line.split() for line in side] for side in (sources, train.target))
             translations = corpus.dictionary or likely_translations(source_words, target_words, 1)
             learnt.dictionary = {word: forms[0] for word, forms in translations.items()}
         if config.decode.shortlist:
-            source_ids, target_ids = encode_lines(source, sources), encode_lines(target, train.target)
+            source_ids, target_ids = encode_lines(self.source, sources), encode_lines(self.target, train.target)
             common = Counter(word for ids in target_ids for word in ids).most_common(config.decode.shortlist)
             learnt.frequent = sorted({END, UNKNOWN, *(word for word, _ in common)})
             likely = likely_translations(source_ids, target_ids, _CANDIDATES)
-            padded = (likely.get(word, []) + [END] * _CANDIDATES for word in range(len(source.labels)))
+            padded = (likely.get(word, []) + [END] * _CANDIDATES for word in range(len(self.source.labels)))
             learnt.candidates = [words[:_CANDIDATES] for words in padded]
         return learnt
+
+    def check_lengths(self, splits: Iterable[Split]) -> None:
+        for split in splits:
+            check_pieces(self.source.lengths(split.source), str(split.files.source), split.lines)
+            check_pieces(self.target.lengths(split.target), str(split.files.target), split.lines)
 
     @classmethod
     def load(cls, config: Config, folder: Path) -> Self:

@@ -1,6 +1,6 @@
 """From lines of Moses tokens to lines of Moses tokens, all inside the graph.
 
-Validation, `Translator` and the export all translate through this.
+`Translator` runs these methods on batches, and the export holds the same ones.
 """
 
 from collections.abc import Sequence
@@ -10,12 +10,13 @@ from typing import Any, NamedTuple, Self
 import tensorflow as tf
 
 from mmnmt_tf.data.codecs import END, MARKS, UNKNOWN, Codec, lookup_table
+from mmnmt_tf.data.moses import Moses
 from mmnmt_tf.data.vocabularies import hide
-from mmnmt_tf.decoding.ensemble import Ensemble
+from mmnmt_tf.decoding import ensemble
 from mmnmt_tf.errors import InputError
-from mmnmt_tf.model.inputs import Source
-from mmnmt_tf.model.loading import Member, load_member
-from mmnmt_tf.run_folder import RunFolder
+from mmnmt_tf.model.interfaces import AttentionMaps, Source
+from mmnmt_tf.runs.folder import RunFolder
+from mmnmt_tf.runs.loading import LoadedRun, load_run
 
 
 class Inputs(NamedTuple):
@@ -32,17 +33,21 @@ class Translations(NamedTuple):
 
 
 class Pipeline:
-    """The first member's settings for decoding apply to an ensemble."""
+    """One run, or an ensemble, to which the first run's settings for decoding apply."""
 
     exact_length: int | None = None  # forces every output's length, so that a benchmark gives toolkits equal work
 
-    def __init__(self, members: Sequence[Member]) -> None:
-        _check_compatible(members)
-        self.members = members
-        self.config, self.vocabularies = members[0].config, members[0].vocabularies
-        self.ensemble = Ensemble([member.model for member in members])
-        self.seeing = [member for member in members if member.config.model.multimodal]
-        self.needs_photo = any(member.config.data.missing_images != "mask" for member in self.seeing)
+    def __init__(self, runs: Sequence[LoadedRun]) -> None:
+        _check_compatible(runs)
+        self.runs, self.models = runs, [run.model for run in runs]
+        self.config, self.vocabularies = runs[0].config, runs[0].vocabularies
+        self.multimodal = [run for run in runs if run.spec]
+        self.spec = self.multimodal[0].spec if self.multimodal else None
+        self.feature_size = self.spec.width if self.spec else 1
+        self.needs_photo = any(run.config.data.missing_images != "mask" for run in self.multimodal)
+        data, text = self.config.data, self.config.text
+        self.source_moses = Moses(data.source_language, text.lowercase, text.rules, self.vocabularies.source.labels)
+        self.target_moses = Moses(data.target_language, text.lowercase, text.rules, self.vocabularies.target.labels)
         self.resources = [*self.vocabularies.source.resources, *self.vocabularies.target.resources]
         self._dictionary = None
         if dictionary := self.vocabularies.dictionary:
@@ -51,16 +56,22 @@ class Pipeline:
 
     @classmethod
     def load(cls, runs: Sequence[Path]) -> Self:
-        return cls([load_member(RunFolder(run)) for run in runs])
+        return cls([load_run(RunFolder(run)) for run in runs])
 
     def translate(self, inputs: Inputs, beam: Any, n_best: Any = 1) -> Translations:
         source = self.source(inputs)
         words = source.lengths - 1
-        limits = tf.where(words > 0, self.exact_length or 2 * words + 10, 0)
-        allowed, shortest = self._shortlists(source.ids), self.exact_length or 1
-        found = self.ensemble.search(source, limits, beam, allowed, shortest, self.config.decode.length_penalty)
+        found = ensemble.search(
+            self.models,
+            source,
+            limits=tf.where(words > 0, self.exact_length or 2 * words + 10, 0),
+            beam=beam,
+            allowed=self._shortlists(source.ids),
+            shortest=self.exact_length or 1,
+            length_penalty=self.config.decode.length_penalty,
+        )
         ids, lengths, scores = (part[:, :n_best] for part in found)
-        ids = ids[..., : tf.reduce_max(lengths) + 1]
+        ids = ids[..., : tf.reduce_max(lengths) + 1]  # (batch, n, time)
         pieces = tf.gather(self.vocabularies.target.label_table(), ids)
         if self.config.decode.unknown != "keep":
             pieces = tf.where(tf.equal(ids, UNKNOWN), self._attended_words(inputs, source, ids), pieces)
@@ -69,6 +80,14 @@ class Pipeline:
         lines = tf.reshape(self.vocabularies.target.join(rows), tf.shape(lengths))
         scores = tf.where(tf.equal(words, 0)[:, None] & tf.math.is_finite(scores), 0.0, scores)
         return Translations(lines, scores, ids, pieces)
+
+    def force(self, inputs: Inputs, targets: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
+        """Teacher forcing on lines (batch,): their ids, their lengths, and log-probabilities (batch, time, words)."""
+        ids, lengths = padded_ids(self.vocabularies.target, targets)
+        return ids, lengths, ensemble.log_probs(self.models, self.source(inputs), ids)
+
+    def attention(self, inputs: Inputs, ids: tf.Tensor) -> AttentionMaps:
+        return ensemble.attention(self.models, self.source(inputs), ids)
 
     def source(self, inputs: Inputs) -> Source:
         ids, lengths = padded_ids(self.vocabularies.source, hide(inputs.lines, self.vocabularies.hidden))
@@ -90,7 +109,7 @@ class Pipeline:
 
     def _attended_words(self, inputs: Inputs, source: Source, ids: tf.Tensor) -> tf.Tensor:
         """For each output word, the source word that it attends to most, or that word's dictionary entry."""
-        weights = self.ensemble.attention(source, ids)["words"]
+        weights = ensemble.attention(self.models, source, ids)["words"]
         is_word = tf.sequence_mask(source.lengths - 1, tf.shape(weights)[3])[:, None, None]
         attended = tf.argmax(tf.where(is_word, tf.cast(weights, tf.float32), -1.0), axis=-1)
         words = tf.gather(self.source_pieces(inputs.lines), attended, batch_dims=1)
@@ -106,17 +125,22 @@ def padded_ids(codec: Codec, lines: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     return tf.pad(ids.to_tensor(END), [[0, 0], [0, 1]]), tf.cast(ids.row_lengths(), tf.int32) + 1
 
 
-def _check_compatible(members: Sequence[Member]) -> None:
-    def text_side(member: Member) -> tuple[object, ...]:
-        data, text = member.config.data, member.config.text
-        return member.vocabularies.fingerprint(), data.source_language, data.target_language, text.lowercase
+def _check_compatible(runs: Sequence[LoadedRun]) -> None:
+    def text_side(run: LoadedRun) -> tuple[object, ...]:
+        data, text = run.config.data, run.config.text
+        return run.vocabularies.fingerprint(), data.source_language, data.target_language, text.lowercase
 
-    first = members[0]
-    for member in members[1:]:
-        if text_side(member) != text_side(first):
+    first = runs[0]
+    for run in runs[1:]:
+        if text_side(run) != text_side(first):
             raise InputError(
-                f"{first.run} and {member.run} have different vocabularies. "
+                f"{first.folder} and {run.folder} have different vocabularies. "
                 "Join runs that were trained on the same text with the same text settings."
             )
-        if first.config.decode.shortlist and member.config.model.output == "hierarchical":
-            raise InputError(f"{member.run} cannot use the shortlist of {first.run}. Name it first.")
+        if first.config.decode.shortlist and run.config.model.output == "hierarchical":
+            raise InputError(f"{run.folder} cannot use the shortlist of {first.folder}. Name it first.")
+    by_spec = {run.spec: run.folder for run in runs if run.spec}
+    if len(by_spec) > 1:
+        raise InputError(
+            f"{' and '.join(map(str, by_spec.values()))} read features of different shapes. Leave one out."
+        )

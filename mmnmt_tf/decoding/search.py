@@ -7,7 +7,7 @@ import tensorflow as tf
 
 Nest = Any
 # (last words (rows,), state, memory, live rows (n,)) -> (the live rows' log-probabilities (n, words), next state)
-Step = Callable[[tf.Tensor, Nest, Nest, tf.Tensor], tuple[tf.Tensor, Nest]]
+NextWords = Callable[[tf.Tensor, Nest, Nest, tf.Tensor], tuple[tf.Tensor, Nest]]
 
 _END = 0
 _IMPOSSIBLE = float("-inf")
@@ -33,13 +33,20 @@ class _Live(NamedTuple):
 
 
 def beam_search(
-    step: Step, state: Nest, memory: Nest, limits: tf.Tensor, beam: Any, shortest: Any = 1, length_penalty: float = 1.0
+    step: NextWords,
+    state: Nest,
+    memory: Nest,
+    limits: tf.Tensor,
+    beam: Any,
+    shortest: Any = 1,
+    length_penalty: float = 1.0,
 ) -> Hypotheses:
     """The `beam` finished hypotheses of each sentence, best first. A beam of 1 is greedy decoding.
 
     `state` and `memory` have one row for each sentence. Only the state is repeated and reordered; the rows of a
     sentence stand side by side. A finished hypothesis is set aside and takes its place in the beam with it, so a
     sentence ends with exactly `beam` of them, and early poor endings can never push out a better, longer one.
+    An axis of the state that starts empty may grow.
     After `limits` words a hypothesis must end; before `shortest` it may not.
     """
     count = tf.size(limits)
@@ -72,38 +79,55 @@ def beam_search(
 
 
 def _extend(
-    step: Step, memory: Nest, beam: Any, shortest: Any, t: tf.Tensor, live: _Live, finished: Hypotheses, state: Nest
+    step: NextWords,
+    memory: Nest,
+    beam: Any,
+    shortest: Any,
+    t: tf.Tensor,
+    live: _Live,
+    finished: Hypotheses,
+    state: Nest,
 ) -> Nest:
     """Choose word t of every live hypothesis."""
-    count, flat_scores = tf.size(live.sentences), tf.reshape(live.scores, [-1])
-    rows = tf.cast(tf.where(flat_scores > _IMPOSSIBLE)[:, 0], tf.int32)
+    count = tf.size(live.sentences)
+    flat_scores = tf.reshape(live.scores, [-1])  # (sentences × beam,)
+    rows = tf.cast(tf.where(flat_scores > _IMPOSSIBLE)[:, 0], tf.int32)  # (live,)
     # At t = 0 this reads the last column, which holds end marks.
-    log_probs, state = step(tf.reshape(live.ids[..., t - 1], [-1]), state, memory, rows)
-    gains, words = _best_words(log_probs, beam, t >= shortest, t >= tf.gather(live.limits, rows // beam))
+    previous = tf.reshape(live.ids[..., t - 1], [-1])  # (sentences × beam,)
+    log_probs, state = step(previous, state, memory, rows)  # (live, vocabulary)
 
+    # Each live hypothesis offers its `width` best words.
+    must_end = t >= tf.gather(live.limits, rows // beam)  # (live,)
+    gains, words = _best_words(log_probs, beam, may_end=t >= shortest, must_end=must_end)  # (live, width)
     width = tf.shape(words)[1]
-    totals = tf.gather(flat_scores, rows)[:, None] + gains
+    totals = tf.gather(flat_scores, rows)[:, None] + gains  # (live, width)
     totals = tf.tensor_scatter_nd_update(tf.fill([count * beam, width], _IMPOSSIBLE), rows[:, None], totals)
-    words = tf.scatter_nd(rows[:, None], words, [count * beam, width])
+    words = tf.scatter_nd(rows[:, None], words, [count * beam, width])  # both (sentences × beam, width)
+
+    # Each sentence takes the `beam` best offers.
     scores, chosen = tf.math.top_k(tf.reshape(totals, [count, beam * width]), beam)  # (sentences, beam)
-    words, parents = tf.gather(tf.reshape(words, [count, beam * width]), chosen, batch_dims=1), chosen // width
-    ids = tf.gather(live.ids, parents, batch_dims=1)
+    words = tf.gather(tf.reshape(words, [count, beam * width]), chosen, batch_dims=1)  # (sentences, beam)
+    parents = chosen // width  # (sentences, beam): the hypotheses that they extend
+    ids = tf.gather(live.ids, parents, batch_dims=1)  # (sentences, beam, time)
     ids += words[..., None] * tf.one_hot(t, tf.shape(ids)[2], dtype=tf.int32)
 
-    taken = (tf.range(beam) < live.wanted[:, None]) & (scores > _IMPOSSIBLE)
-    ended = taken & tf.equal(words, _END)
-    endings = tf.cast(ended, tf.int32)
-    places = (beam - live.wanted)[:, None] + tf.cumsum(endings, axis=1, exclusive=True)
-    which = tf.where(ended)
-    places = tf.stack([tf.gather(live.sentences, which[:, 0]), tf.gather_nd(places, which)], axis=1)
-    new = Hypotheses(ids, tf.fill(tf.shape(words), t), scores)
-    finished = _map(
-        lambda old, part: tf.tensor_scatter_nd_update(old, places, tf.gather_nd(part, which)), finished, new
-    )
-
-    wanted = live.wanted - tf.reduce_sum(endings, axis=1)
+    # The beam is one place narrower for each hypothesis that has finished.
+    taken = (tf.range(beam) < live.wanted[:, None]) & (scores > _IMPOSSIBLE)  # (sentences, beam)
+    ended = taken & tf.equal(words, _END)  # (sentences, beam)
+    finished = _set_aside(finished, Hypotheses(ids, tf.fill(tf.shape(words), t), scores), ended, live, beam)
+    wanted = live.wanted - tf.reduce_sum(tf.cast(ended, tf.int32), axis=1)  # (sentences,)
     live = live._replace(wanted=wanted, ids=ids, scores=tf.where(taken & ~ended, scores, _IMPOSSIBLE))
-    return t + 1, live, finished, _rows(state, tf.reshape(tf.range(count)[:, None] * beam + parents, [-1]))
+    parent_rows = tf.reshape(tf.range(count)[:, None] * beam + parents, [-1])  # (sentences × beam,)
+    return t + 1, live, finished, _rows(state, parent_rows)
+
+
+def _set_aside(finished: Hypotheses, new: Hypotheses, ended: tf.Tensor, live: _Live, beam: Any) -> Hypotheses:
+    """Copy the hypotheses that have `ended` into their sentences' next free places."""
+    earlier = (beam - live.wanted)[:, None]  # (sentences, 1)
+    places = earlier + tf.cumsum(tf.cast(ended, tf.int32), axis=1, exclusive=True)  # (sentences, beam)
+    sources = tf.where(ended)  # (ended, 2): the sentence among the live ones, and the place in its beam
+    targets = tf.stack([tf.gather(live.sentences, sources[:, 0]), tf.gather_nd(places, sources)], axis=1)  # (ended, 2)
+    return _map(lambda old, part: tf.tensor_scatter_nd_update(old, targets, tf.gather_nd(part, sources)), finished, new)
 
 
 def _best_words(
@@ -133,6 +157,8 @@ def _rows(nest: Nest, rows: tf.Tensor) -> Nest:
 
 
 def _while(condition: Callable[..., tf.Tensor], body: Callable[..., Nest], start: Nest) -> Nest:
-    """A loop in which first axes may change."""
-    shapes = _map(lambda part: tf.TensorShape([None, *part.shape[1:]] if part.shape.rank else []), start)
+    """A loop in which first axes may change, and so may axes that start empty."""
+    shapes = _map(
+        lambda part: tf.TensorShape([size if axis and size else None for axis, size in enumerate(part.shape)]), start
+    )
     return tf.while_loop(condition, lambda *now: _map(tf.ensure_shape, body(*now), shapes), start, shapes)

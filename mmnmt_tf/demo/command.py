@@ -5,7 +5,6 @@ import random
 from collections.abc import Sequence
 from pathlib import Path
 
-from mmnmt_tf.config import load_config
 from mmnmt_tf.demo.scenes import COLOURS, Scene, draw_scenes
 from mmnmt_tf.runtime import start_tensorflow
 from mmnmt_tf.training.command import train
@@ -40,21 +39,19 @@ def run_demo(out: Path) -> list[str]:
         for split in _SCENES
         for key, suffix in (("source", "en"), ("target", "de"), ("images", "images"))
     ]
-    train(load_config("pre_attention.yaml", [*_SETTINGS, *files]), data, run)
+    train("pre_attention.yaml", [*_SETTINGS, *files], data, run)
 
     start_tensorflow()
     from mmnmt_tf.analysis.explain import explain
-    from mmnmt_tf.decoding.pipeline import Pipeline
     from mmnmt_tf.decoding.translator import Translator
 
     # Another scene's picture, of whatever colour, so that guessing and reading it both score chance.
     order = random.Random(0).sample(range(len(test)), len(test))
     partner = dict(zip(order, [*order[1:], order[0]], strict=True))
     others = [test[partner[index]] for index in range(len(test))]
-    pipeline = Pipeline.load([run])
-    translator, captions = Translator(pipeline), [scene.english for scene in test]
+    translator, captions = Translator.load(run), [scene.english for scene in test]
     right, wrong = (translator.translate(captions, [scene.photo for scene in shown]) for shown in (test, others))
-    explain(pipeline, test[0].english, test[0].photo, figure)
+    explain(translator, test[0].english, test[0].photo, figure)
 
     lines = ["The data is synthetic: drawn shapes, whose colour the German names and the English leaves out.", ""]
     examples = [index for index, scene in enumerate(test) if scene.colour != others[index].colour][:4]

@@ -25,40 +25,50 @@ _STEMMERS = {
     "ru": "russian",
     "sv": "swedish",
 }
+# These are written without spaces, so Moses leaves whole phrases as one token. Each gets a tokeniser of sacrebleu's.
+_UNSPACED = {"zh": "zh", "yue": "zh"} | dict.fromkeys(("ja", "th", "lo", "km", "my", "bo"), "char")
 
 
-def bleu_metric() -> BLEU:
-    return BLEU(tokenize="none", force=True)
+def bleu_metric(language: str) -> BLEU:
+    return BLEU(lowercase=True, tokenize=_UNSPACED.get(language, "none"), force=True)
 
 
-def bleu(hypotheses: Sequence[str], references: Sequence[str]) -> float:
-    return bleu_metric().corpus_score(hypotheses, [references]).score
+def chrf_metric() -> CHRF:
+    return CHRF(lowercase=True)
 
 
-def meteor(hypotheses: Sequence[str], references: Sequence[str], language: str) -> float:
+def bleu(hypotheses: Sequence[str], references: Sequence[str], language: str) -> float:
+    return bleu_metric(language).corpus_score(hypotheses, [references]).score
+
+
+def meteor(hypotheses: Sequence[str], references: Sequence[Sequence[str]], language: str) -> float:
     """nltk's METEOR with Meteor 1.5's German parameters, on exact and stem matches: not the paper's METEOR."""
     # Importing nltk takes a second, which validation by BLEU should not pay.
     from nltk.stem.snowball import SnowballStemmer
-    from nltk.translate.meteor_score import single_meteor_score
+    from nltk.translate.meteor_score import meteor_score
 
     stem = SnowballStemmer(_STEMMERS[language]).stem if language in _STEMMERS else str
     matching = {"stemmer": SimpleNamespace(stem=cache(stem)), "wordnet": SimpleNamespace(synsets=lambda word: [])}
     return 100 * fmean(
-        single_meteor_score(reference.split(), hypothesis.split(), alpha=0.95, beta=1, gamma=0.55, **matching)
-        for hypothesis, reference in zip(hypotheses, references, strict=True)
+        meteor_score([line.split() for line in lines], hypothesis.split(), alpha=0.95, beta=1, gamma=0.55, **matching)
+        for hypothesis, *lines in zip(hypotheses, *references, strict=True)
     )
 
 
-def all_scores(hypotheses: Sequence[str], references: Sequence[str], language: str) -> dict[str, Any]:
-    metrics = {"bleu": bleu_metric(), "chrf": CHRF(), "ter": TER()}
-    results = {name: metric.corpus_score(hypotheses, [references]) for name, metric in metrics.items()}
+def all_scores(hypotheses: Sequence[str], references: Sequence[Sequence[str]], language: str) -> dict[str, Any]:
+    """`references` holds one or more whole sets of them."""
+    by_bleu = bleu_metric(language)
+    metrics = {"bleu": by_bleu, "chrf": chrf_metric(), "ter": TER()}
+    # TER and METEOR count the words that BLEU counts. chrF ignores spaces.
+    hypotheses, *references = ([by_bleu.tokenizer(line) for line in lines] for lines in (hypotheses, *references))
+    results: dict[str, Any] = {name: metric.corpus_score(hypotheses, references) for name, metric in metrics.items()}
     stems = f"Snowball {_STEMMERS[language]} stems" if language in _STEMMERS else "no stems"
     return {
         **{name: result.score for name, result in results.items()},
         "meteor": meteor(hypotheses, references, language),
-        "sentences": len(references),
-        "hypothesis_length": sum(len(line.split()) for line in hypotheses),
-        "reference_length": sum(len(line.split()) for line in references),
+        "sentences": len(hypotheses),
+        "hypothesis_length": results["bleu"].sys_len,
+        "reference_length": results["bleu"].ref_len,
         "signatures": {
             **{name: str(metric.get_signature()) for name, metric in metrics.items()},
             "meteor": f"nltk, {stems}, no WordNet, alpha 0.95, beta 1, gamma 0.55; not the paper's METEOR",

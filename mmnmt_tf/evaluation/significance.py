@@ -4,21 +4,20 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from sacrebleu.metrics import CHRF
 from sacrebleu.significance import PairedTest
 
-from mmnmt_tf.evaluation.metrics import bleu_metric
+from mmnmt_tf.evaluation.metrics import bleu_metric, chrf_metric
 
 _FLIPS = 9999
 _Z_95 = 1.959964
 
 
 def paired_bootstrap(
-    systems: Sequence[tuple[str, Sequence[str]]], references: Sequence[str], samples: int
+    systems: Sequence[tuple[str, Sequence[str]]], references: Sequence[Sequence[str]], language: str, samples: int
 ) -> list[dict[str, Any]]:
     """BLEU and chrF of each system, with a 95% interval's half-width and a p-value against the first."""
-    metrics = {"bleu": bleu_metric(), "chrf": CHRF()}
-    _, table = PairedTest(list(systems), metrics, [references], test_type="bs", n_samples=samples)()
+    metrics = {"bleu": bleu_metric(language), "chrf": chrf_metric()}
+    _, table = PairedTest(list(systems), metrics, references, test_type="bs", n_samples=samples)()
     rows: list[dict[str, Any]] = [{"system": name} for name in table.pop("System")]
     columns: list[Any] = list(table.values())
     for metric, results in zip(metrics, columns, strict=True):

@@ -1,13 +1,14 @@
-"""Turns photos into feature maps: in memory, into a file, or into the cache."""
+"""Turns photos into features: in memory, into a file, or into the cache."""
 
 import errno
 import glob
 import io
-import os
+import math
 import shutil
 import sys
+import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import numpy as np
@@ -15,35 +16,35 @@ import tensorflow as tf
 from filelock import FileLock, Timeout
 from tqdm import tqdm
 
+from mmnmt_tf.config.schema import WEIGHT_SOURCES
 from mmnmt_tf.errors import InputError
+from mmnmt_tf.images.encoders import load_encoder, weights_fingerprint
 from mmnmt_tf.images.graph import resize
 from mmnmt_tf.images.photos import Photo, load_photo, photo_fingerprint
-from mmnmt_tf.images.resnet import load_resnet, weights_fingerprint
-from mmnmt_tf.images.store import CHANNELS, GRID
+from mmnmt_tf.images.spec import FeatureSpec, Origin, spec_of_weights
+from mmnmt_tf.images.store import FeatureStore, origin_note
 from mmnmt_tf.runtime import two_at_a_time
-from mmnmt_tf.storage import cache_dir, digest
+from mmnmt_tf.storage import cache_root, digest, move_into_place
 
-# Raise this with any change to decoding, resizing or the network that moves the maps.
+# Raise this with any change to decoding, resizing or the network that moves the features.
 FORMAT_VERSION = 1
 
-_MAP_SHAPE = (GRID, GRID, CHANNELS)
-_MAP_BYTES = 2 * GRID * GRID * CHANNELS
 _BATCH = 4  # Small enough for the activations to stay in cache.
 
 
 class Extractor:
-    """Photos in, float16 maps out. `weights` is as for `load_resnet`."""
+    """Photos in, float16 features out. `weights` is a value of `images.weights`."""
 
     def __init__(self, weights: str) -> None:
-        self.network = load_resnet(weights)
+        self.network = load_encoder(weights)
         self._resize = tf.function(resize, input_signature=[tf.TensorSpec((None, None, 3), tf.uint8)], autograph=False)
 
-    def maps(self, photos: Sequence[Photo]) -> np.ndarray:
-        """float16 (N, 14, 14, 1024)."""
-        return np.concatenate([np.empty((0, *_MAP_SHAPE), np.float16), *self.stream(photos)])
+    def features(self, photos: Sequence[Photo]) -> np.ndarray:
+        """float16 (N, rows, columns, width)."""
+        return np.concatenate([np.empty((0, *self.network.spec.shape), np.float16), *self.stream(photos)])
 
     def stream(self, photos: Sequence[Photo]) -> Iterator[np.ndarray]:
-        """The maps in order, a few at a time."""
+        """The features in order, a few at a time."""
         batches = (photos[start : start + _BATCH] for start in range(0, len(photos), _BATCH))
         pixels = (tf.stack([self._resize(load_photo(photo)) for photo in batch]) for batch in batches)
         return two_at_a_time(self._run, pixels)
@@ -53,7 +54,7 @@ class Extractor:
 
 
 def extract_to_file(paths: Sequence[Path], out: Path, weights: str) -> None:
-    """Write the photos' maps as a float16 `.npy`. `out` appears only when whole; a stopped call resumes."""
+    """Write the photos' features as a float16 `.npy`. `out` appears only when whole; a stopped call resumes."""
     if out.is_dir():
         raise InputError(f"{out} is a folder. Name a file for the features, such as {out / 'features.npy'}.")
     key = _key(paths, weights)
@@ -62,15 +63,24 @@ def extract_to_file(paths: Sequence[Path], out: Path, weights: str) -> None:
         _write(paths, out, weights, key)
 
 
-def cached_features(paths: Sequence[Path], weights: str) -> Path:
-    """A file with the photos' maps, extracted unless the same photos have met the same weights before."""
+def cached_features(paths: Sequence[Path], weights: str) -> FeatureStore:
+    """The photos' features, extracted unless the same photos have met the same weights before."""
     key = _key(paths, weights)
-    out = cache_dir("features") / f"{key}.npy"
-    if not out.exists():
-        with _only_writer(out):
-            if not out.exists():  # The process that we waited for may have made it.
-                _write(paths, out, weights, key)
-    return out
+    out = cache_root() / "features" / f"{key}.npy"
+    with suppress(InputError):  # absent or cut short
+        return FeatureStore(out)
+    try:
+        out.parent.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=out.parent).close()
+    except OSError as error:
+        raise InputError(
+            f"Features cannot be kept in {out.parent} ({error.strerror}). Set MMNMT_CACHE to a writable folder."
+        ) from None
+    with _only_writer(out):
+        with suppress(InputError):  # The process that we waited for may have made it.
+            return FeatureStore(out)
+        _write(paths, out, weights, key)
+    return FeatureStore(out)
 
 
 def _key(paths: Sequence[Path], weights: str) -> str:
@@ -101,11 +111,12 @@ def _write(paths: Sequence[Path], out: Path, weights: str, key: str) -> None:
     for other in out.parent.glob(f".{glob.escape(out.name)}.{'?' * len(key)}.partial"):
         if other != partial:
             other.unlink()
-    header = _header(len(paths))
+    spec = spec_of_weights(weights)
+    header, row_bytes = _header(len(paths), spec), 2 * math.prod(spec.shape)
     partial.touch()
-    done = max(0, partial.stat().st_size - len(header)) // _MAP_BYTES
+    done = max(0, partial.stat().st_size - len(header)) // row_bytes
     done -= done % _BATCH  # The same batches as without the stop, and so the same bits.
-    _check_space(out, (len(paths) - done) * _MAP_BYTES)
+    _check_space(out, (len(paths) - done) * row_bytes)
     extractor = Extractor(weights)
     pause = 1 if sys.stderr.isatty() else 30  # a log file keeps every redrawing of the bar
     # Plain writes: through a memory map, a full disk would kill the process with SIGBUS.
@@ -114,19 +125,19 @@ def _write(paths: Sequence[Path], out: Path, weights: str, key: str) -> None:
         tqdm(desc="Extracting features", total=len(paths), initial=done, unit="photo", mininterval=pause) as progress,
     ):
         file.write(header)
-        file.seek(len(header) + done * _MAP_BYTES)
+        file.seek(len(header) + done * row_bytes)
         file.truncate()
-        for maps in extractor.stream(paths[done:]):
-            file.write(maps.tobytes())
-            progress.update(len(maps))
-        file.flush()
-        os.fsync(file.fileno())
-    partial.replace(out)
+        for features in extractor.stream(paths[done:]):
+            file.write(features.tobytes())
+            progress.update(len(features))
+        name = weights if weights in WEIGHT_SOURCES else Path(weights).name
+        file.write(origin_note(Origin(name, weights_fingerprint(weights))))
+    move_into_place(partial, out)
 
 
-def _header(rows: int) -> bytes:
+def _header(rows: int, spec: FeatureSpec) -> bytes:
     header = io.BytesIO()
-    fields = {"descr": np.dtype(np.float16).str, "fortran_order": False, "shape": (rows, *_MAP_SHAPE)}
+    fields = {"descr": np.dtype(np.float16).str, "fortran_order": False, "shape": (rows, *spec.shape)}
     np.lib.format.write_array_header_1_0(header, fields)
     return header.getvalue()
 

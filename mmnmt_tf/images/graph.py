@@ -2,13 +2,13 @@
 
 import tensorflow as tf
 
-from mmnmt_tf.images.photos import MAX_PIXELS
-from mmnmt_tf.images.resnet import SIDE
+from mmnmt_tf.images.photos import MAX_PIXELS, MAX_SIDE, SIDE, TOO_LARGE
 
 _UNKNOWN = "The image is broken, or is not a JPEG, PNG, WebP, BMP or GIF file."
-_TOO_LARGE = f"The image has more than {MAX_PIXELS:,} pixels. Scale it down."
+_TOO_LARGE = f"The image {TOO_LARGE}"
 _PALETTE_BMP = "The image is a BMP of fewer than 24 bits a pixel. Save it as PNG."
 _ORIENTATION_TAG = 0x0112
+_STRIP_ROWS = 64
 _EXIF_BYTES = 1 << 16  # The most that a JPEG segment holds.
 
 
@@ -78,13 +78,23 @@ def _bmp(encoded: tf.Tensor) -> tf.Tensor:
 def _within_limit(encoded: tf.Tensor, height: tf.Tensor, width: tf.Tensor) -> tf.Tensor:
     """`encoded`, once the size in its header has passed: the decoder must not allocate before that."""
     area = tf.cast(height, tf.float64) * tf.cast(width, tf.float64)
-    with tf.control_dependencies([tf.Assert(area > 0, [_UNKNOWN]), tf.Assert(area <= MAX_PIXELS, [_TOO_LARGE])]):
+    fits = (area <= MAX_PIXELS) & (tf.maximum(height, width) <= MAX_SIDE)
+    with tf.control_dependencies([tf.Assert(area > 0, [_UNKNOWN]), tf.Assert(fits, [_TOO_LARGE])]):
         return tf.identity(encoded)
 
 
 def _on_white(rgba: tf.Tensor) -> tf.Tensor:
-    colour, alpha = tf.cast(rgba[..., :3], tf.uint16), tf.cast(rgba[..., 3:], tf.uint16)
-    return tf.cast((colour * alpha + 255 * (255 - alpha) + 127) // 255, tf.uint8)
+    """A strip at a time, since each op makes a copy that is twice as wide as the pixels."""
+
+    def blend(top: tf.Tensor, strips: tf.TensorArray) -> tuple[tf.Tensor, tf.TensorArray]:
+        strip = tf.cast(rgba[top : top + _STRIP_ROWS], tf.uint16)
+        colour, alpha = strip[..., :3], strip[..., 3:]
+        blended = tf.cast((colour * alpha + 255 * (255 - alpha) + 127) // 255, tf.uint8)
+        return top + _STRIP_ROWS, strips.write(top // _STRIP_ROWS, blended)
+
+    height = tf.shape(rgba)[0]
+    strips = tf.TensorArray(tf.uint8, size=-(-height // _STRIP_ROWS), infer_shape=False, element_shape=[None, None, 3])
+    return tf.while_loop(lambda top, _: top < height, blend, (0, strips), parallel_iterations=1)[1].concat()
 
 
 def _upright(pixels: tf.Tensor, exif: tf.Tensor) -> tf.Tensor:

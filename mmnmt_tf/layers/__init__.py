@@ -1,5 +1,10 @@
 """Keras layers that work, save and load in any model."""
 
+from mmnmt_tf.runtime import select_backend
+
+select_backend()
+
+# ruff: noqa: E402
 from mmnmt_tf.layers.compact_bilinear import CompactBilinear
 from mmnmt_tf.layers.fusions import Fusion
 from mmnmt_tf.layers.multimodal_attention import MultimodalAttention

@@ -8,9 +8,10 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from mmnmt_tf.layers.block import Shape, with_leading_axes_of
-from mmnmt_tf.layers.journal import remember
-from mmnmt_tf.layers.kernels import compiling, fused
+from mmnmt_tf.fast.fft import ffts
+from mmnmt_tf.fast.journal import remember
+from mmnmt_tf.fast.xla import fused
+from mmnmt_tf.layers.base import Shape, with_leading_axes_of
 
 # Keeps the root's slope finite at 0. It moves only values below about 1e-6.
 _ROOT_GUARD = 1e-8
@@ -56,19 +57,10 @@ class CompactBilinear(keras.layers.Layer):
         self.signs = [drawn("sign_1", signs, first), drawn("sign_2", signs, second)]
 
     def call(self, inputs: Sequence[tf.Tensor]) -> tf.Tensor:
-        first, second = self._spectra([self._sketch(x, k) for k, x in enumerate(inputs)])
-        pooled = remember(tf.signal.irfft(first * second, [self.d]))
+        first, second = (self._sketch(x, k) for k, x in enumerate(inputs))  # (..., d) each
+        first, second = ffts(first, second)
+        pooled = remember(tf.signal.irfft(first * second, [self.d]))  # Φ = FFT⁻¹(FFT(Ψ(v1)) ⊙ FFT(Ψ(v2)))
         return tf.cast(root_and_norm(pooled) if self.normalize else pooled, self.compute_dtype)
-
-    def _spectra(self, sketches: list[tf.Tensor]) -> list[tf.Tensor]:
-        if not compiling():
-            return [tf.signal.rfft(sketch, [self.d]) for sketch in sketches]
-        # XLA's FFT holds a pool thread while it waits for the others, so two at once can hang two cores for good.
-        # Joining them, and remembering them for the backward pass, makes every FFT of a kernel follow the last.
-        rows = [tf.reshape(sketch, [-1, self.d]) for sketch in sketches]
-        spectra = remember(tf.signal.rfft(tf.concat(rows, axis=0), [self.d]))
-        count = tf.shape(rows[0])[0]
-        return list(map(with_leading_axes_of, sketches, (spectra[:count], spectra[count:])))
 
     def _sketch(self, x: tf.Tensor, k: int) -> tf.Tensor:
         """Ψ: y[h[i]] += s[i] x[i], in float32 for the FFT."""

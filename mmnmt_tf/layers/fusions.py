@@ -5,11 +5,11 @@ from typing import Any
 
 import tensorflow as tf
 
-from mmnmt_tf.layers.block import Block, Shape, find_class
+from mmnmt_tf.layers.base import BaseLayer, Shape, find_class
 from mmnmt_tf.layers.compact_bilinear import CompactBilinear, root_and_norm
 
 
-class Fusion(Block):
+class Fusion(BaseLayer):
     """Base of fusions. Takes `[text, visual]`, whose leading axes broadcast, and returns (..., output width).
 
     A subclass gives `prepare` and `fuse`. `self.size` is the config's d, for those that want one.
@@ -30,7 +30,11 @@ class Fusion(Block):
         raise TypeError(f"{type(self).__name__} must define fuse().")
 
     def build(self, input_shape: Sequence[Shape]) -> None:
-        self.output_size = self.prepare(input_shape[0][-1], input_shape[1][-1])
+        text_size, visual_size = (shape[-1] for shape in input_shape)
+        self.output_size = self.prepare(text_size, visual_size)
+        self.build_sublayers(
+            lambda: self.fuse(*(tf.ones([1, 1, size], self.compute_dtype) for size in (text_size, visual_size)))
+        )
 
     def call(self, inputs: Sequence[tf.Tensor]) -> tf.Tensor:
         joined = self.fuse(*inputs)
@@ -79,7 +83,9 @@ class Bilinear(Fusion):
 FUSIONS: dict[str, type[Fusion]] = {"concat": Concatenation, "sum": Sum, "product": Product, "mcb": Bilinear}
 
 
-def make_fusion(name: str, size: int, normalize: bool | None, text_size: int, visual_size: int, dtype: Any) -> Fusion:
+def make_fusion(
+    name: str, *, size: int, normalize: bool | None, text_size: int, visual_size: int, dtype: Any
+) -> Fusion:
     fusion = find_class(name, FUSIONS, Fusion)(size, normalize, dtype=dtype)
     fusion.build([(None, text_size), (None, visual_size)])
     return fusion

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
-from mmnmt_tf.layers.block import Block, Shape, find_class
+from mmnmt_tf.fast.journal import remember
+from mmnmt_tf.layers.base import BaseLayer, Shape, find_class
 from mmnmt_tf.layers.fusions import make_fusion
-from mmnmt_tf.layers.journal import remember
 from mmnmt_tf.layers.scorers import SCORERS, Scorer
 
 
@@ -25,7 +25,7 @@ Memory = tuple[Annotations, ...]  # the words, then the image if there is one
 
 
 @keras.saving.register_keras_serializable(package="mmnmt")
-class MultimodalAttention(Block):
+class MultimodalAttention(BaseLayer):
     """α = softmax(vᵀ tanh(W1 A + W2 s + b)) for each modality, with W2 shared; the two contexts are then fused.
 
     Args:
@@ -36,6 +36,7 @@ class MultimodalAttention(Block):
         scorer: The name of a score, or the registered name of a `Scorer`.
         rank: Rank of the low-rank scores.
         stand_in: Learn a visual context for rows whose image is masked out.
+        scale: Multiply a normalised fusion by the root of its width, which gives it a root mean square of 1.
 
     Takes `[query, words, image]` of shapes (batch, n) or (batch, steps, n), (batch, words, n1) and
     (batch, positions, n2), and returns a context for each query. Without `image` it attends to the words alone.
@@ -53,13 +54,19 @@ class MultimodalAttention(Block):
         scorer: str = "additive",
         rank: int = 128,
         stand_in: bool = False,
+        scale: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
         self.units, self.fusion_name, self.d, self.normalize = units, fusion, d, normalize
-        self.scorer_name, self.rank, self.has_stand_in = scorer, rank, stand_in
+        self.scorer_name, self.rank, self.has_stand_in, self.scale = scorer, rank, stand_in, scale
 
     def build(self, input_shape: Sequence[Shape]) -> None:
+        if len(input_shape) not in (2, 3):
+            raise ValueError(
+                f"MultimodalAttention takes [query, words] or [query, words, image], not {len(input_shape)} inputs. "
+                "To attend to several images, join their positions along axis 1."
+            )
         query_size, *sizes = (shape[-1] for shape in input_shape)
         scorer = find_class(self.scorer_name, SCORERS, Scorer)
         self.query = None
@@ -68,7 +75,14 @@ class MultimodalAttention(Block):
         self.scorers = [scorer(query_size, size, self.units, self.rank, dtype=self.dtype_policy) for size in sizes]
         self.fusion, self.stand_in, self.output_size = None, None, sizes[0]
         if len(sizes) == 2:
-            self.fusion = make_fusion(self.fusion_name, self.d, self.normalize, sizes[0], sizes[1], self.dtype_policy)
+            self.fusion = make_fusion(
+                self.fusion_name,
+                size=self.d,
+                normalize=self.normalize,
+                text_size=sizes[0],
+                visual_size=sizes[1],
+                dtype=self.dtype_policy,
+            )
             self.output_size = self.fusion.output_size
             if self.has_stand_in:
                 self.stand_in = self.add_weight(shape=(sizes[1],), initializer="ones", name="stand_in")
@@ -85,16 +99,21 @@ class MultimodalAttention(Block):
     def attend(self, query: tf.Tensor, memory: Memory) -> tuple[tf.Tensor, tuple[tf.Tensor, ...]]:
         """For queries (batch, beam, n): contexts (batch, beam, output_size), and each modality's weights."""
         if self.query is not None:
-            query = self.query(query)
+            query = self.query(query)  # W2 s + b
         contexts, weights = [], []
         for scorer, (values, keys, mask, gain) in zip(self.scorers, memory, strict=True):
-            scores = tf.cast(remember(scorer.score(query, keys)), tf.float32)
-            weights.append(tf.nn.softmax(tf.where(mask[:, None], scores, -1e9)))  # (batch, beam, positions)
-            contexts.append(remember(tf.matmul(tf.cast(weights[-1], values.dtype) * gain[:, None], values)))
+            scores = remember(scorer.score(query, keys))  # (batch, beam, positions)
+            alpha = tf.nn.softmax(tf.where(mask[:, None], tf.cast(scores, tf.float32), -1e9))
+            context = tf.matmul(tf.cast(alpha, values.dtype) * gain[:, None], values)  # (batch, beam, width)
+            weights.append(alpha)
+            contexts.append(remember(context))
         if self.stand_in is not None:
             present = tf.reduce_any(memory[1].mask, axis=1)[:, None, None]
             contexts[1] = tf.where(present, contexts[1], tf.cast(self.stand_in, contexts[1].dtype))
-        return (contexts[0] if self.fusion is None else self.fusion(contexts)), tuple(weights)
+        if self.fusion is None:
+            return contexts[0], tuple(weights)
+        scale = self.output_size**0.5 if self.scale and self.fusion.normalize else 1.0
+        return self.fusion(contexts) * scale, tuple(weights)
 
     def call(self, inputs: Sequence[tf.Tensor], mask: Sequence[tf.Tensor | None] | None = None) -> tf.Tensor:
         query, *modalities = inputs
@@ -114,6 +133,6 @@ class MultimodalAttention(Block):
         return (*input_shape[0][:-1], self.output_size)
 
     def get_config(self) -> dict[str, Any]:
-        fusion = {"fusion": self.fusion_name, "d": self.d, "normalize": self.normalize}
+        fusion = {"fusion": self.fusion_name, "d": self.d, "normalize": self.normalize, "scale": self.scale}
         scorer = {"scorer": self.scorer_name, "rank": self.rank}
         return super().get_config() | fusion | scorer | {"units": self.units, "stand_in": self.has_stand_in}

@@ -6,12 +6,12 @@ from typing import Any
 import keras
 import tensorflow as tf
 
-from mmnmt_tf.layers.block import Block, Shape
+from mmnmt_tf.layers.base import BaseLayer, Shape
 from mmnmt_tf.layers.fusions import make_fusion
 
 
 @keras.saving.register_keras_serializable(package="mmnmt")
-class PreAttention(Block):
+class PreAttention(BaseLayer):
     """Pools the sentence with each position, then two 1×1 convolutions and a softmax give a map over the grid.
 
     Args:
@@ -35,14 +35,22 @@ class PreAttention(Block):
 
     def build(self, input_shape: Sequence[Shape]) -> None:
         text_size, visual_size = (shape[-1] for shape in input_shape)
-        self.fusion = make_fusion(self.fusion_name, self.d, self.normalize, text_size, visual_size, self.dtype_policy)
+        self.fusion = make_fusion(
+            self.fusion_name,
+            size=self.d,
+            normalize=self.normalize,
+            text_size=text_size,
+            visual_size=visual_size,
+            dtype=self.dtype_policy,
+        )
         self.first = self.linear(self.fusion.output_size, self.units, bias=True)
         self.second = self.linear(self.units, 1)  # a bias would cancel in the softmax
 
     def gain(self, sentence: tf.Tensor, positions: tf.Tensor) -> tf.Tensor:
         """(batch, n1) and (batch, positions, n2) -> the multipliers, (batch, positions)."""
-        pooled = self.fusion([sentence[:, None], positions])
-        logits = tf.cast(self.second(tf.nn.relu(self.first(pooled)))[..., 0], tf.float32)
+        pooled = self.fusion([sentence[:, None], positions])  # (batch, positions, d)
+        hidden = tf.nn.relu(self.first(pooled))  # (batch, positions, units)
+        logits = tf.cast(self.second(hidden)[..., 0], tf.float32)  # (batch, positions)
         return tf.cast(tf.nn.softmax(logits) * tf.cast(tf.shape(logits)[1], tf.float32), positions.dtype)
 
     def call(self, inputs: Sequence[tf.Tensor]) -> tf.Tensor:

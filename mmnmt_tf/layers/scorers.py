@@ -4,10 +4,10 @@ from typing import Any
 
 import tensorflow as tf
 
-from mmnmt_tf.layers.block import Block
+from mmnmt_tf.layers.base import BaseLayer
 
 
-class Scorer(Block):
+class Scorer(BaseLayer):
     """Base of attention scores. Each modality has an instance of its own.
 
     A subclass gives `score`; `prepare` if it has weights; and `keys` for work that is the same at every step.
@@ -23,6 +23,12 @@ class Scorer(Block):
         super().__init__(**kwargs)
         self.units, self.rank = units, rank
         self.prepare(query_size, value_size)
+        self.build_sublayers(
+            lambda: self.score(
+                tf.ones([1, 1, query_size], self.compute_dtype),
+                self.keys(tf.ones([1, 1, value_size], self.compute_dtype)),
+            )
+        )
         self.built = True
 
     def prepare(self, query_size: int, value_size: int) -> None:

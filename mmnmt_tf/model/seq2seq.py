@@ -1,113 +1,155 @@
-"""The paper's model."""
+"""A translation model, composed of its parts."""
 
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Self
 
+import keras
 import tensorflow as tf
 
-from mmnmt_tf.config import Config
-from mmnmt_tf.layers.cells import CELLS, Cell
-from mmnmt_tf.layers.decoder import Decoder, DecoderState
-from mmnmt_tf.layers.encoder import Bidirectional
-from mmnmt_tf.layers.multimodal_attention import Memory, MultimodalAttention
-from mmnmt_tf.layers.noise import Dropout, Noise
-from mmnmt_tf.layers.outputs import OUTPUTS, Embedding
-from mmnmt_tf.layers.pre_attention import PreAttention
-from mmnmt_tf.model.fitting import FittedModel
-from mmnmt_tf.model.inputs import Batch, Source
+from mmnmt_tf.fast.loops import Nest
+from mmnmt_tf.model.embedding import Embedding
+from mmnmt_tf.model.interfaces import (
+    AttentionMaps,
+    Decoder,
+    EncodedImage,
+    Encoder,
+    Output,
+    Source,
+    Visual,
+    register_part,
+)
 
-# Each length of the annotations is a shape to compile, so training rounds them up.
-LENGTH_STEP = 8
+Example = Mapping[str, tf.Tensor]
+_PARTS = ("source_embedding", "target_embedding", "encoder", "visual", "decoder", "output")
 
 
 class Encoded(NamedTuple):
-    memory: Memory
-    summary: tf.Tensor  # (batch, 2L), the encoder's last state
+    state: Nest  # the decoder's first
+    memory: Nest  # what it reads at every step
+    attention: AttentionMaps  # the visual side's
 
 
-class Seq2Seq(FittedModel):
-    """Id 0 is the end mark, and also the word before the first."""
+@register_part
+class Seq2Seq(keras.Model):
+    """An encoder, a visual side, a decoder and an output layer. Id 0 is the end mark, and the word before the first.
 
-    def __init__(self, config: Config, source_words: int, target_words: int, channels: int, **kwargs: Any) -> None:
+    Args:
+        source_embedding: None shares the target's.
+        target_embedding: Also the output's matrix, if that is tied.
+        encoder: Reads the source.
+        visual: Reads the photo's features. None makes a text-only model.
+        decoder: Writes the target.
+        output: Turns the decoder's output into probabilities.
+
+    It is called on a dictionary, such as `Translator.encode` makes, and returns log-probabilities
+    (batch, time, words) under teacher forcing, with a Keras mask over the padding:
+
+        source, target: int32 (batch, time), each sentence followed by at least one 0
+        features: (batch, positions, width), for a multimodal model
+        has_photo: bool (batch,); all true if it is left out
+
+    Unless `compile` names a loss, it is the targets' negative log-probability, summed over each sentence.
+
+        translator = Translator.load("runs/text_only")
+        translator.model.compile("adam", metrics=["sparse_categorical_accuracy"])
+        translator.model.evaluate(translator.encode(["A dog runs."], ["Ein Hund rennt."]))
+    """
+
+    def __init__(
+        self,
+        *,
+        source_embedding: Embedding | None,
+        target_embedding: Embedding,
+        encoder: Encoder,
+        visual: Visual | None,
+        decoder: Decoder,
+        output: Output,
+        **kwargs: Any,
+    ) -> None:
         super().__init__(**kwargs)
-        model, dtype = config.model, self.dtype_policy
-        hidden, embedding, tied = model.hidden_size, model.embedding_size, model.tie_embeddings != "none"
-        self.multimodal, self.normalize_features = model.multimodal, config.images.normalize
-        self.drop_embeddings, self.drop_annotations, self.drop_output = (
-            Dropout(model.dropout if rate is None else rate, model.variational_dropout).apply
-            for rate in (model.embedding_dropout, model.annotation_dropout, model.output_dropout)
-        )
-
-        def cell(input_size: int) -> Cell:
-            dropout = model.dropout if model.variational_dropout else 0.0
-            return CELLS[model.cell](input_size, hidden, model.layer_norm, model.orthogonal, dropout, dtype=dtype)
-
-        self.embedding_scale = embedding**0.5 if model.scale_embeddings else 1.0
-        self.target_embedding = Embedding(target_words, embedding, dtype=dtype)
-        shared = model.tie_embeddings == "all"
-        self.source_embedding = self.target_embedding if shared else Embedding(source_words, embedding, dtype=dtype)
-        input_sizes = [embedding] + [2 * hidden] * (model.encoder_layers - 1)
-        self.encoder = [Bidirectional(cell, size, dtype=dtype) for size in input_sizes]
-
-        self.pre_attention = None
-        if model.pre_attention != "none":
-            pooling = (model.pre_attention, model.pre_attention_size, model.pre_attention_normalize)
-            self.pre_attention = PreAttention(hidden, *pooling, dtype=dtype)
-            self.pre_attention.build([(None, 2 * hidden), (None, None, channels)])
-        fusion = (model.fusion, model.fusion_size, model.fusion_normalize)
-        stand_in = config.data.missing_images == "mask"
-        attention = MultimodalAttention(hidden, *fusion, model.scorer, model.scorer_rank, stand_in, dtype=dtype)
-        attention.build([(None, hidden), (None, None, 2 * hidden)] + [(None, None, channels)] * model.multimodal)
-
-        width = embedding if tied else hidden
-        variants = model.input_feeding, cell(attention.output_size) if model.conditional else None, model.deep_output
-        self.decoder = Decoder(cell(hidden), attention, embedding, 2 * hidden, width, *variants, dtype=dtype)
-        words = self.target_embedding if tied else Embedding(target_words, width, dtype=dtype)
-        self.predictor = OUTPUTS[model.output](words, model.output_samples, config.train.label_smoothing, dtype=dtype)
+        if output.tied:
+            output.tie_to(target_embedding)
+        # A checkpoint lists the optimiser's variables in the order of these attributes.
+        self.target_embedding = target_embedding
+        self.source_embedding = source_embedding or target_embedding
+        self.encoder = encoder
+        self.visual = visual
+        self.decoder = decoder
+        self.predictor = output  # Keras has taken the name `output`
+        self.supports_jit = False  # sentences vary in length, and each would be compiled anew
         self.built = True
 
-    def encode(self, source: Source, noise: Noise | None = None) -> Encoded:
-        words = self.drop_embeddings(self.source_embedding(source.ids) * self.embedding_scale, noise, "source")
-        for depth, layer in enumerate(self.encoder):
-            words, summary = layer.read(words, source.lengths, noise and noise.at(f"encoder {depth}"))
-            words = self.drop_annotations(words, noise, f"annotations {depth}")
-        if noise is not None:
-            words = tf.pad(words, [[0, 0], [0, -tf.shape(words)[1] % LENGTH_STEP], [0, 0]])
-        annotate = self.decoder.attention.annotate
-        memory: Memory = (annotate(0, words, tf.sequence_mask(source.lengths, tf.shape(words)[1])),)
-        if self.multimodal:
-            image = self._normalized(source.features)
-            gain = None if self.pre_attention is None else self.pre_attention.gain(summary, image)
-            memory += (annotate(1, image, tf.broadcast_to(source.has_photo[:, None], tf.shape(image)[:2]), gain),)
-        return Encoded(memory, summary)
+    def encode(self, source: Source, training: bool = False) -> Encoded:
+        words = self.source_embedding(source.ids)  # (batch, time, E)
+        text = self.encoder.encode(words, source.lengths, training=training)
+        image: EncodedImage | None = None
+        attention: AttentionMaps = {}
+        if self.visual is not None:
+            text, image, attention = self.visual.encode(text, source.features, source.has_photo, training=training)
+        state, memory = self.decoder.start(text, image, training=training)
+        return Encoded(state, memory, attention)
 
-    def initial_state(self, encoded: Encoded) -> DecoderState:
-        return self.decoder.start(encoded.summary)
+    def step(self, previous: tf.Tensor, state: Nest, memory: Nest) -> tuple[tf.Tensor, Nest, AttentionMaps]:
+        """From each hypothesis's last word (rows,): the input of `predictor`, the next state, and the attention."""
+        return self.decoder.step(self.target_embedding(previous), state, memory)
 
-    def step(self, previous: tf.Tensor, state: DecoderState, memory: Memory) -> tuple[tf.Tensor, DecoderState, Any]:
-        """From each hypothesis's last word: õ for `predictor`, the next state, and the attention weights."""
-        return self.decoder.step(self.target_embedding(previous) * self.embedding_scale, state, memory)
-
-    def call(self, inputs: tuple[Source, tf.Tensor]) -> tf.Tensor:
-        """Teacher forcing: `(source, target)` -> log-probabilities (batch, time, words)."""
-        outputs = self._teacher_forced(*inputs, noise=None)
+    def log_probs(self, source: Source, target: tf.Tensor, training: bool = False) -> tf.Tensor:
+        """Teacher forcing on target (batch, time): (batch, time, words)."""
+        outputs = self._teacher_forced(source, target, training)
         log_probs = self.predictor.log_probs(tf.reshape(outputs, [-1, outputs.shape[-1]]))
         return tf.reshape(log_probs, [tf.shape(outputs)[0], -1, self.predictor.size])
 
-    def token_losses(self, batch: Batch) -> tf.Tensor:
-        """The training loss of each real target token. Padding never reaches the output layer."""
-        outputs = self._teacher_forced(batch.source, batch.target, batch.noise)
-        real = tf.where(tf.sequence_mask(batch.target_lengths, tf.shape(batch.target)[1]))
-        return self.predictor.token_losses(tf.gather_nd(outputs, real), tf.gather_nd(batch.target, real), batch.noise)
+    def token_losses(self, source: Source, target: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
+        """The training loss of each real target token. Afterwards `losses` holds what the layers added."""
+        self._clear_losses()  # as Keras does before `call`
+        outputs = self._teacher_forced(source, target, training=True)
+        real = tf.where(tf.sequence_mask(lengths, tf.shape(target)[1]))  # padding never reaches the output layer
+        return self.predictor.token_losses(tf.gather_nd(outputs, real), tf.gather_nd(target, real))
 
-    def _teacher_forced(self, source: Source, target: tf.Tensor, noise: Noise | None) -> tf.Tensor:
-        encoded = self.encode(source, noise)
-        previous = tf.pad(target, [[0, 0], [1, 0]])[:, :-1]
-        words = self.drop_embeddings(self.target_embedding(previous) * self.embedding_scale, noise, "target")
-        outputs = self.decoder.unroll(words, self.initial_state(encoded), encoded.memory, noise)
-        return self.drop_output(outputs, noise, "output")
+    def _teacher_forced(self, source: Source, target: tf.Tensor, training: bool) -> tf.Tensor:
+        state, memory, _ = self.encode(source, training=training)
+        previous = tf.pad(target, [[0, 0], [1, 0]])[:, :-1]  # (batch, time)
+        return self.decoder.unroll(self.target_embedding(previous), state, memory, training=training)
 
-    def _normalized(self, features: tf.Tensor) -> tf.Tensor:
-        if self.normalize_features != "none":
-            length = features.shape[-1] ** 0.5 if self.normalize_features == "rms" else 1.0
-            features = length * tf.math.l2_normalize(tf.cast(features, tf.float32), axis=-1)
-        return tf.cast(features, self.compute_dtype)
+    # What Keras calls in `fit`, `evaluate`, `predict` and `save`.
+
+    def call(self, inputs: Example, training: bool = False) -> tf.Tensor:
+        ids = tf.cast(inputs["source"], tf.int32)
+        features = None if self.visual is None else inputs["features"]
+        has_photo = inputs.get("has_photo", tf.ones(tf.shape(ids)[:1], tf.bool))
+        source = Source(ids, _lengths(ids), features, has_photo)
+        return self.log_probs(source, tf.cast(inputs["target"], tf.int32), training=training)
+
+    def compute_mask(self, inputs: Example, previous_mask: Any = None) -> tf.Tensor:
+        return tf.sequence_mask(_lengths(inputs["target"]), tf.shape(inputs["target"])[1])
+
+    def compute_loss(
+        self, x: Example, y: Any = None, y_pred: Any = None, sample_weight: Any = None, training: bool = True
+    ) -> tf.Tensor:
+        if self.loss is not None:
+            return super().compute_loss(x, x["target"] if y is None else y, y_pred, sample_weight, training)
+        picked = tf.gather(y_pred, x["target"], batch_dims=2)  # (batch, time)
+        losses = -tf.reduce_sum(tf.where(self.compute_mask(x), picked, 0.0), axis=1)  # (batch,)
+        total = tf.reduce_mean(losses if sample_weight is None else losses * tf.cast(sample_weight, losses.dtype))
+        return tf.nn.scale_regularization_loss(total + self.added_loss())
+
+    def added_loss(self) -> tf.Tensor:
+        """The sum of the regularisers, and of what layers gave to `add_loss` in the last pass."""
+        return sum((tf.reduce_sum(tf.cast(loss, tf.float32)) for loss in self.losses), tf.constant(0.0))
+
+    def compute_metrics(self, x: Example, y: Any, y_pred: Any, sample_weight: Any = None) -> dict[str, Any]:
+        return super().compute_metrics(x, x["target"] if y is None else y, y_pred, sample_weight)
+
+    def get_config(self) -> dict[str, Any]:
+        own_source = None if self.source_embedding is self.target_embedding else self.source_embedding
+        parts = own_source, self.target_embedding, self.encoder, self.visual, self.decoder, self.predictor
+        return super().get_config() | dict(zip(_PARTS, map(keras.saving.serialize_keras_object, parts), strict=True))
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(**config | {name: keras.saving.deserialize_keras_object(config[name]) for name in _PARTS})
+
+
+def _lengths(ids: tf.Tensor) -> tf.Tensor:
+    """With the end mark."""
+    return tf.minimum(tf.math.count_nonzero(ids, axis=1, dtype=tf.int32) + 1, tf.shape(ids)[1])

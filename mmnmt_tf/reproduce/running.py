@@ -11,9 +11,9 @@ from typing import Any
 from mmnmt_tf.config import load_config
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.reproduce.grid import Job
-from mmnmt_tf.run_folder import RunFolder
+from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.storage import write_text
-from mmnmt_tf.training.admission import changed_settings
+from mmnmt_tf.training.resuming import changed_settings
 
 log = logging.getLogger(__name__)
 

@@ -1,1 +1,1 @@
-"""The SavedModel export and its server."""
+"""An HTTP server for an export, and its page."""

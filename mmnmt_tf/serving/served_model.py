@@ -3,6 +3,8 @@
 import io
 import json
 import re
+import threading
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +16,13 @@ from PIL import Image
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from mmnmt_tf.errors import InputError
-from mmnmt_tf.images.photos import load_photo
+from mmnmt_tf.runtime import native_notices_hidden
+from mmnmt_tf.serving.photo_checks import LARGE_PIXELS, for_graph, read_headers
 from mmnmt_tf.serving.protocol import Columns, TooLargeError
 
 MAX_TEXT_BYTES = 20_000
+MAX_REPLY_VALUES = 1_000_000  # as JSON, an attention weight takes about 22 bytes
+_LARGE_PHOTOS = threading.Lock()
 _NEWEST_FORMAT = 1
 _SETTINGS = ("source_language", "target_language", "image", "max_tokens")
 
@@ -30,7 +35,8 @@ class ServedModel:
         self.version = int(folder.name)
         self.settings = _read_settings(folder / "assets.extra" / "mmnmt.json")
         try:
-            self._loaded = tf.saved_model.load(str(folder))
+            with native_notices_hidden():
+                self._loaded = tf.saved_model.load(str(folder))
         except (OSError, ValueError, RuntimeError, IndexError, tf.errors.OpError) as error:
             raise InputError(f"The model in {folder} cannot be loaded ({error}). Export it again.") from None
         self.signature_defs = _signature_defs(folder / "saved_model.pb")
@@ -40,14 +46,23 @@ class ServedModel:
         }
 
     def predict(self, signature: str, columns: Columns) -> dict[str, np.ndarray]:
-        inputs = {
-            name: tf.stack([self._checked(name, value, f"{name}[{row}]") for row, value in enumerate(values)])
+        columns = {
+            name: [self._checked(name, value, f"{name}[{row}]") for row, value in enumerate(values)]
             for name, values in columns.items()
         }
-        try:
-            outputs = self._loaded.signatures[signature](**inputs)
-        except tf.errors.InvalidArgumentError as error:
-            raise InputError(_cause(error.message)) from None
+        headers = read_headers(columns.get("image", []))
+        large = any(header and header.pixels > LARGE_PIXELS for header in headers)
+        with _LARGE_PHOTOS if large else nullcontext():
+            for row, header in enumerate(headers):
+                columns["image"][row] = for_graph(columns["image"][row], header, row)
+            try:
+                outputs = self._loaded.signatures[signature](**{name: tf.stack(each) for name, each in columns.items()})
+            except tf.errors.InvalidArgumentError as error:
+                raise InputError(_cause(error.message)) from None
+        if (values := sum(tensor.shape.num_elements() for tensor in outputs.values())) > MAX_REPLY_VALUES:
+            raise TooLargeError(
+                f"The reply would hold {values:,} values; the limit is {MAX_REPLY_VALUES:,}. Send fewer sentences."
+            )
         return {name: tensor.numpy() for name, tensor in outputs.items()}
 
     def warm_up(self) -> None:
@@ -56,31 +71,19 @@ class ServedModel:
         Image.new("RGB", (32, 32), "grey").save(photo, "JPEG")
         samples = {"text": b"A dog runs.", "image": photo.getvalue()}
         for signature, shapes in self.shapes.items():
-            if shapes.keys() <= samples.keys():
+            if shapes.keys() <= samples.keys() and ("image" not in shapes or self.settings["reads_photos"]):
                 self.predict(signature, {name: [samples[name]] for name in shapes})
 
     def _checked(self, name: str, value: Any, place: str) -> Any:
         if name == "image" and not value:
-            if self.settings["image"] == "required":
+            if self.settings["image"] == "required" and self.settings["reads_photos"]:
                 raise InputError(f"{place} is missing. This model needs a photo with each sentence.")
             return b""
         if value is None:
             raise InputError(f"{place} is missing.")
-        if name == "image":
-            _check_photo(value, place)
         if name == "text":
             _check_text(value, place)
         return value
-
-
-def _check_photo(encoded: bytes, place: str) -> None:
-    """The graph checks too, but cannot say which photo of a batch was at fault."""
-    if encoded.isascii() and encoded.decode().isprintable():
-        raise InputError(f'{place} is text, not a photo. Send the file\'s bytes as {{"b64": "..."}}.')
-    try:
-        load_photo(encoded)
-    except InputError as error:
-        raise InputError(f"{place}: {str(error).replace(' given in memory', '')}") from None
 
 
 def _check_text(text: bytes, place: str) -> None:
@@ -116,7 +119,8 @@ def _read_settings(path: Path) -> dict[str, Any]:
     try:
         settings = json.loads(path.read_bytes())
         if settings["format_version"] <= _NEWEST_FORMAT:
-            return {key: settings[key] for key in _SETTINGS}
+            reads_photos = settings.get("reads_photos", settings["image"] != "none")
+            return {key: settings[key] for key in _SETTINGS} | {"reads_photos": reads_photos}
     except (OSError, ValueError, KeyError, TypeError):
         raise InputError(f"{path} is missing or damaged. Export the run again with mmnmt export.") from None
     raise InputError(f"{path} has format {settings['format_version']}, which is newer than this mmnmt. Upgrade mmnmt.")

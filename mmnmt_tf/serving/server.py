@@ -16,10 +16,11 @@ from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
+from mmnmt_tf.data.sentences import MAX_CHARACTERS, MAX_PIECES
 from mmnmt_tf.errors import InputError
-from mmnmt_tf.images.photos import MAX_PIXELS
+from mmnmt_tf.images.photos import MAX_PIXELS, MAX_SIDE
 from mmnmt_tf.serving.protocol import MAX_BATCH, TooLargeError, read_request, write_reply
-from mmnmt_tf.serving.served_model import MAX_TEXT_BYTES, ServedModel
+from mmnmt_tf.serving.served_model import MAX_REPLY_VALUES, MAX_TEXT_BYTES, ServedModel
 
 MAX_BODY_BYTES = 32 * 2**20
 MAX_PENDING = 64
@@ -60,7 +61,18 @@ def create_app(export_dir: Path, name: str = "mmnmt") -> FastAPI:
 
     @app.get("/info")
     async def info() -> dict[str, Any]:
-        limits = {"body_bytes": MAX_BODY_BYTES, "batch": MAX_BATCH, "text_bytes": MAX_TEXT_BYTES, "pixels": MAX_PIXELS}
+        limits = {
+            "body_bytes": MAX_BODY_BYTES,
+            "batch": MAX_BATCH,
+            "text_bytes": MAX_TEXT_BYTES,
+            "pixels": MAX_PIXELS,
+            "side_pixels": MAX_SIDE,
+            "characters": MAX_CHARACTERS,
+            "pieces": MAX_PIECES,
+            "reply_values": MAX_REPLY_VALUES,
+            "pending_requests": MAX_PENDING,
+            "upload_seconds": UPLOAD_SECONDS,
+        }
         return {"name": name, "version": str(model.version), **model.settings, "limits": limits}
 
     return app

@@ -1,4 +1,7 @@
-"""What happens between two steps of `model.fit`, in this order. They count steps, as the paper does."""
+"""What happens around the steps of `model.fit`, in this order. A user's callbacks come before the last.
+
+An epoch is the steps between two validations.
+"""
 
 import logging
 import math
@@ -13,6 +16,7 @@ import keras
 from tqdm import tqdm
 
 from mmnmt_tf.config.schema import TrainConfig
+from mmnmt_tf.errors import Interrupted
 from mmnmt_tf.training.cluster import Cluster
 from mmnmt_tf.training.progress import Progress, best_steps
 from mmnmt_tf.training.records import Records, diverged
@@ -22,13 +26,12 @@ Logs = dict[str, float]
 
 
 @dataclass
-class Shared:
+class TrainingState:
     train: TrainConfig
     progress: Progress
     cluster: Cluster
-    records: Records | None  # the chief's
+    records: Records | None  # only the chief has them
     signal: int = 0  # one that this process has received
-    stopped_by: int = 0  # one that any worker had received when they last compared
 
     @contextmanager
     def signals_deferred(self) -> Iterator[None]:
@@ -46,39 +49,66 @@ class Shared:
             for number, handler in before.items():
                 signal.signal(number, handler)
 
+    def checkpoint(self) -> None:
+        if self.records:
+            self.records.checkpoint()
 
-class StepCallback(keras.callbacks.Callback):
-    def __init__(self, shared: Shared) -> None:
+    def stop_if_signalled(self) -> None:
+        """If any worker has received a signal. All must call this together."""
+        if number := int(max(self.cluster.gather(self.signal))):
+            self.checkpoint()
+            raise Interrupted(number, f"Stopped and saved at step {self.progress.step}. The same command resumes.")
+
+
+class StateCallback(keras.callbacks.Callback):
+    def __init__(self, state: TrainingState) -> None:
         super().__init__()
-        self.shared, self.train, self.progress, self.records = shared, shared.train, shared.progress, shared.records
+        self.state, self.train, self.progress, self.records = state, state.train, state.progress, state.records
 
 
-class Steps(StepCallback):
-    """Sets each step's learning rate, counts it, and logs the loss for each token."""
+class LearningRate(StateCallback):
+    """Sets each step's rate. If another callback changes it, that factor stays on top of the config's schedule."""
+
+    rate: float  # the last one that was seen, as the optimiser has rounded it
 
     def on_train_begin(self, logs: Logs | None = None) -> None:
-        self.bar = tqdm(desc="Training", total=self.train.max_steps, initial=self.progress.step, disable=None)
-        self.clock, self.logged_at, self.fresh_tokens = time.monotonic(), self.progress.seconds, 0.0
+        self._set()
 
     def on_train_batch_begin(self, batch: int, logs: Logs | None = None) -> None:
-        self.rate = self.progress.learning_rate(self.train)
-        self.model.optimizer.learning_rate = self.rate
+        self.keep_any_change()
+        self._set()
+
+    def keep_any_change(self) -> None:
+        found = float(self.model.optimizer.learning_rate)
+        if found != self.rate and self.rate:
+            self.progress.rate_factor *= found / self.rate
+        self.rate = found
+
+    def _set(self) -> None:
+        self.model.optimizer.learning_rate = self.progress.learning_rate(self.train)
+        self.rate = float(self.model.optimizer.learning_rate)
+
+
+class Steps(StateCallback):
+    """Counts each step, and logs the loss for each token."""
+
+    def on_train_begin(self, logs: Logs | None = None) -> None:
+        self.bar = tqdm(desc="Training", total=self.train.step_limit, initial=self.progress.step, disable=None)
+        self.clock, self.logged_at, self.fresh_tokens = time.monotonic(), self.progress.seconds, 0.0
 
     def on_train_batch_end(self, batch: int, logs: Logs) -> None:
-        progress, now = self.progress, time.monotonic()
-        if not math.isfinite(logs["loss_sum"]):
+        progress, now, rate = self.progress, time.monotonic(), self.progress.learning_rate(self.train)
+        if not math.isfinite(logs["loss_sum"] + logs.get("added_loss", 0)):
             raise diverged(progress.step + 1)
-        progress.step += 1
-        progress.loss_sum += logs["loss_sum"]
-        progress.tokens += logs["tokens"]
-        progress.seconds += now - self.clock
+        progress.count_step(logs["loss_sum"], logs["tokens"], seconds=now - self.clock)
         self.clock = now
         self.fresh_tokens += logs["tokens"]
         self.bar.update()
         if progress.step % self.train.log_every == 0:
             loss, speed = progress.loss_sum / progress.tokens, self.fresh_tokens / (progress.seconds - self.logged_at)
             if self.records:
-                self.records.log(loss=loss, learning_rate=self.rate, tokens_per_second=round(speed))
+                added = {"added_loss": logs["added_loss"]} if "added_loss" in logs else {}
+                self.records.log(loss=loss, **added, learning_rate=rate, tokens_per_second=round(speed))
             log.info(f"step {progress.step}: loss {loss:.3f}, {speed:,.0f} tokens/s")
             progress.loss_sum = progress.tokens = self.fresh_tokens = 0.0
             self.logged_at = progress.seconds
@@ -87,39 +117,82 @@ class Steps(StepCallback):
         self.bar.close()
 
 
-class Validation(StepCallback):
-    """Validates by BLEU and keeps the best models. `validate` gives None if a signal cuts it short."""
+class Validation(StateCallback):
+    """Writes the epoch's logs and keeps the best models. `validate` gives BLEU, or None if a signal cuts it short."""
 
-    def __init__(self, shared: Shared, validate: Callable[[], float | None]) -> None:
-        super().__init__(shared)
+    def __init__(self, state: TrainingState, validate: Callable[[], float | None]) -> None:
+        super().__init__(state)
         self.validate = validate
+        self.last_bleu: float | None = None
 
-    def on_train_batch_end(self, batch: int, logs: Logs) -> None:
-        self.run_if_due()
+    def on_epoch_end(self, epoch: int, logs: Logs) -> None:
+        self.model.stop_training = False  # `Checkpoints` set it only to end the epoch
+        loss = self.progress.epoch_loss_sum / self.progress.epoch_tokens
+        logs.clear()
+        logs.update(loss=loss, val_bleu=self.run(), learning_rate=float(self.model.optimizer.learning_rate))
 
-    def run_if_due(self) -> None:
-        if not self.progress.validation_due(self.train):
-            return
+    def run(self) -> float:
+        progress, records = self.progress, self.records
+        if records and not records.run.checkpoint_file.exists():
+            records.checkpoint()  # so that a model without one always means a deleted file, and never a crash
         # The chief's score is everyone's, so that all workers decay and stop together.
-        own = self.validate() if self.records else None
-        bleu = max(self.shared.cluster.gather(-1.0 if own is None else own))
+        own = self.validate() if records else None
+        bleu = max(self.state.cluster.gather(-1.0 if own is None else own))
         if bleu < 0:
-            return
-        step, validations = self.progress.step, self.progress.validations
-        validations.append((step, bleu))
-        log.info(f"step {step}: validation BLEU {bleu:.2f} (best at step {best_steps(validations, 1)[0]})")
-        if self.records:
-            self.records.log(val_bleu=bleu)
-            self.records.save_if_among_best()
+            self.state.stop_if_signalled()
+        self.last_bleu = bleu
+        # A last, shorter epoch stays out of `progress`: a longer run would not have validated there.
+        if progress.validation_due(self.train):
+            progress.count_validation(bleu)
+            if records:
+                records.log(val_bleu=bleu)
+                records.save_if_among_best()
+        best = best_steps([*progress.validations, (progress.step, bleu)], 1)[0]
+        log.info(f"step {progress.step}: validation BLEU {bleu:.2f} (best at step {best})")
+        return bleu
 
 
-class CheckpointAndStop(StepCallback):
-    """Saves at intervals, after each validation, and before any stop: early, at the last step or by a signal."""
+class ResumableEarlyStopping(keras.callbacks.EarlyStopping):
+    """Stops after `train.patience` steps without a better BLEU, counting those before a restart."""
+
+    def __init__(self, state: TrainingState) -> None:
+        super().__init__("val_bleu", mode="max", patience=math.ceil(state.train.patience / state.train.validate_every))
+        self.progress = state.progress
+
+    def on_train_begin(self, logs: Logs | None = None) -> None:
+        super().on_train_begin(logs)
+        if scores := [bleu for _, bleu in self.progress.validations]:
+            self.best = max(scores)
+            self.wait = len(scores) - 1 - scores.index(self.best)
+
+    def _is_improvement(self, monitor_value: float, reference_value: float | None) -> bool:
+        """Keras would compare in float32, and could disagree with the choice of the best model."""
+        return reference_value is None or monitor_value > reference_value
+
+
+class Checkpoints(StateCallback):
+    """Ends each epoch, and saves: at intervals, after each validation, and before any stop."""
+
+    def __init__(self, state: TrainingState, learning_rate: LearningRate) -> None:
+        super().__init__(state)
+        self.learning_rate = learning_rate
 
     def on_train_batch_end(self, batch: int, logs: Logs) -> None:
-        self.shared.stopped_by = int(max(self.shared.cluster.gather(self.shared.signal)))
-        self.model.stop_training = bool(self.shared.stopped_by or self.progress.stop_reason(self.train))
-        step = self.progress.step
-        due = step % self.train.checkpoint_every == 0 or step % self.train.validate_every == 0
-        if self.records and (due or self.model.stop_training):
-            self.records.checkpoint()
+        progress = self.progress
+        progress.stopped_by_callback |= bool(self.model.stop_training)
+        self.state.stop_if_signalled()
+        if progress.validation_due(self.train) or progress.at_limit(self.train) or progress.stopped_by_callback:
+            # Keras's epochs are all of one length, but a resumed run's first is shorter. This breaks it off.
+            self.model.stop_training = True
+        elif progress.step % self.train.checkpoint_every == 0:
+            self.state.checkpoint()
+
+    def on_epoch_end(self, epoch: int, logs: Logs) -> None:
+        progress = self.progress
+        if self.model.stop_training and not progress.stop_reason(self.train):
+            progress.stopped_by_callback = True
+        self.model.stop_training = (
+            self.model.stop_training or progress.at_limit(self.train) or progress.stopped_by_callback
+        )
+        self.learning_rate.keep_any_change()
+        self.state.checkpoint()

@@ -1,20 +1,39 @@
 """The devices and machines that share a run."""
 
+import logging
+import os
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import suppress
+from pathlib import Path
+
 import tensorflow as tf
+
+log = logging.getLogger(__name__)
+
+_NVIDIA_DEVICES = Path("/dev")  # the driver makes nvidia0, nvidia1… there, in a container too
 
 
 class Cluster:
-    """Make it before any other TensorFlow work: a multi-worker strategy must come first."""
+    """Make it before any other TensorFlow work: memory growth and a multi-worker strategy must come first."""
 
     def __init__(self, kind: str) -> None:
         self._many_workers = kind == "multi_worker"
+        _prepare_gpus()
         if self._many_workers:
-            self.strategy = tf.distribute.MultiWorkerMirroredStrategy()
+            self.strategy = _multi_worker_strategy()
         elif kind == "mirrored":
-            devices = tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
-            self.strategy = tf.distribute.MirroredStrategy(devices)
+            self.strategy = tf.distribute.MirroredStrategy(_local_devices())
         else:
             self.strategy = tf.distribute.get_strategy()
+
+    def describe(self) -> str:
+        name = f"the CPU ({os.cpu_count()} cores)"
+        if gpus := tf.config.get_visible_devices("GPU"):
+            name = tf.config.experimental.get_device_details(gpus[0]).get("device_name", "a GPU")
+        count = self.strategy.num_replicas_in_sync
+        return name if count == 1 else f"{count} devices, the first of them {name}"
 
     def gather(self, value: float) -> list[float]:
         """Every replica's `value`. All workers must call this together."""
@@ -22,3 +41,38 @@ class Cluster:
             return [value]
         values = self.strategy.experimental_distribute_values_from_function(lambda _: tf.constant([value], tf.float64))
         return self.strategy.gather(values, axis=0).numpy().tolist()
+
+
+def _local_devices() -> list[tf.config.LogicalDevice]:
+    return tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
+
+
+def _prepare_gpus() -> None:
+    gpus = tf.config.list_physical_devices("GPU")
+    for gpu in gpus:
+        # TensorFlow would take all of a card's memory. A program that has already used or divided it keeps its choice.
+        with suppress(RuntimeError, ValueError):
+            tf.config.experimental.set_memory_growth(gpu, True)
+    hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
+    if not gpus and not hidden and any(_NVIDIA_DEVICES.glob("nvidia[0-9]*")):
+        log.warning(
+            "This machine has an NVIDIA card that TensorFlow cannot use. Install the CUDA libraries with "
+            'pip install ".[gpu]", or build the container with --build-arg GPU=1. '
+            "TF_CPP_MIN_LOG_LEVEL=0 shows the cause."
+        )
+
+
+def _multi_worker_strategy() -> tf.distribute.Strategy:
+    """TensorFlow takes SIGTERM for itself as it starts, and then waits for the other workers, perhaps for ever."""
+    if threading.current_thread() is not threading.main_thread():
+        return tf.distribute.MultiWorkerMirroredStrategy()
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    making = ThreadPoolExecutor(1).submit(tf.distribute.MultiWorkerMirroredStrategy)
+    while not making.done():
+        for number in handlers:
+            # Nothing is written yet, and an orderly exit would wait for the other thread.
+            signal.signal(number, lambda number, frame: os._exit(128 + number))
+        wait([making], timeout=0.01)
+    for number, handler in handlers.items():
+        signal.signal(number, handler)
+    return making.result()

@@ -1,37 +1,57 @@
-"""`train` from the outside. Every check that needs no TensorFlow comes before its import."""
+"""`train` from the outside. Every check that needs no TensorFlow comes before its import, and before any change."""
 
 import json
 import os
+from collections.abc import Sequence
 from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from mmnmt_tf.config import Config
+from mmnmt_tf.config import Config, keys_set_by_user, load_config
 from mmnmt_tf.data.corpus import load_corpus
 from mmnmt_tf.errors import InputError
-from mmnmt_tf.run_folder import RunFolder
+from mmnmt_tf.runs import repair
+from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.runtime import start_tensorflow
-from mmnmt_tf.training import admission
+from mmnmt_tf.storage import user_path
+from mmnmt_tf.training import resuming
+from mmnmt_tf.training.resuming import Action
 
 
-def train(config: Config, data_dir: Path, out: Path) -> dict[str, Any] | None:
+def default_folder(config_file: str | os.PathLike[str]) -> Path:
+    return Path("runs") / Path(config_file).stem
+
+
+def train(
+    config_file: str, overrides: Sequence[str], data_dir: Path, out: Path, callbacks: Sequence[Any] = ()
+) -> dict[str, Any] | None:
     """Start or resume a run, and return its report. A worker other than the chief writes nothing and returns None."""
-    run, chief = RunFolder(out), _is_chief(config)
-    admission.check_folder(run, config)
-    corpus = load_corpus(config, data_dir)
+    run, chosen = RunFolder(out), keys_set_by_user(config_file, overrides)
+    config = resuming.as_begun(run, load_config(config_file, overrides), chosen)
+    chief, weights_named = _is_chief(config), "images.weights" in chosen
+    resuming.check_folder(run, config)
+    corpus = load_corpus(config, user_path(data_dir))
     fingerprints = corpus.fingerprints()
+    plan = resuming.make_plan(run, config, corpus, fingerprints, weights_named)
+    if plan.action is Action.REPORT and not plan.repairs:  # without the lock, since the folder may be read-only
+        return run.report() if chief else None
+
     with run.locked() if chief else nullcontext():
-        admission.check_folder(run, config)  # again, now that nobody else can write there
-        admission.check_data(run, fingerprints)
-        if report := admission.finished_report(run, config):
-            return report if chief else None
+        resuming.check_folder(run, config)  # again, now that nobody else can write there
+        plan = resuming.make_plan(run, config, corpus, fingerprints, weights_named)
+        if chief:
+            repair.carry_out(run, plan.repairs)
+        if plan.action is Action.REPORT or (plan.action is Action.SCORE and not chief):
+            return run.report() if chief else None
         start_tensorflow()
         from mmnmt_tf.training.trainer import Trainer
 
-        trainer = Trainer(config, corpus, run, chief)
+        trainer = Trainer(config, corpus, run, action=plan.action, chief=chief, weights_named=weights_named)
+        if plan.action is Action.SCORE:
+            return trainer.score_again(fingerprints)
         if chief:
-            trainer.describe_run(fingerprints)
-        trainer.fit()
+            trainer.begin(fingerprints)
+        trainer.fit(callbacks)
         return trainer.finish() if chief else None
 
 

@@ -7,30 +7,30 @@ import numpy as np
 import tensorflow as tf
 
 from mmnmt_tf.config import Config
-from mmnmt_tf.data.batches import ROW_STEP, Ids, Step, steps
+from mmnmt_tf.data.batches import ROW_STEP, Ids, PlannedStep, steps
 from mmnmt_tf.data.corpus import Split
-from mmnmt_tf.data.pictures import Pictures
+from mmnmt_tf.data.line_features import LineFeatures
 from mmnmt_tf.data.sampling import SegmentationSampler
 from mmnmt_tf.data.vocabularies import Vocabularies, encode_lines, hide_lines
-from mmnmt_tf.images.store import CHANNELS
-from mmnmt_tf.layers.noise import Noise
-from mmnmt_tf.model.inputs import Batch, Source
+from mmnmt_tf.layers.dropout import RandomKey
+from mmnmt_tf.model.interfaces import Source
+from mmnmt_tf.training.step import Batch
 
-_IDS, _LENGTHS, _SCALAR = (tf.TensorSpec([None] * rank, tf.int32) for rank in (2, 1, 0))
-BATCH = Batch(
-    Source(_IDS, _LENGTHS, tf.TensorSpec([None, None, CHANNELS], tf.float16), tf.TensorSpec([None], tf.bool)),
-    _IDS,
-    _LENGTHS,
-    _SCALAR,
-    Noise(tf.TensorSpec([2], tf.int32), _SCALAR),
-)
+
+def batch_spec(feature_size: int) -> Batch:
+    ids, lengths, scalar = (tf.TensorSpec([None] * rank, tf.int32) for rank in (2, 1, 0))
+    features = tf.TensorSpec([None, None, feature_size], tf.float16)
+    source = Source(ids, lengths, features, has_photo=tf.TensorSpec([None], tf.bool))
+    return Batch(source, ids, lengths, sentences=scalar, key=RandomKey(tf.TensorSpec([2], tf.int32), scalar))
 
 
 def training_data(
     config: Config,
     split: Split,
-    pictures: Pictures,
+    features: LineFeatures,
     vocabularies: Vocabularies,
+    *,
+    feature_size: int,
     first_step: int,
     strategy: tf.distribute.Strategy,
 ) -> tf.data.Dataset:
@@ -40,15 +40,17 @@ def training_data(
     def shares(context: tf.distribute.InputContext) -> Iterator[Batch]:
         """Every worker plans the same steps, and takes its own replicas' rows of each."""
         local = replicas // context.num_input_pipelines
-        for step in steps(encoded, pictures.rows >= 0, config.seed, train.batch_size, train.batch_tokens, first_step):
+        for step in steps(encoded, features.rows >= 0, config.seed, train.batch_size, train.batch_tokens, first_step):
             rows = -(-len(step.sentences) // replicas)
             if len(step.sentences) != train.batch_size or train.batch_tokens:
                 rows = -(-rows // ROW_STEP) * ROW_STEP
             for replica in range(context.input_pipeline_id * local, (context.input_pipeline_id + 1) * local):
-                yield _share(step, pictures, config.seed, replica * rows, rows)
+                yield _share(step, features, feature_size, config.seed, replica * rows, rows)
 
     def dataset(context: tf.distribute.InputContext) -> tf.data.Dataset:
-        return tf.data.Dataset.from_generator(partial(shares, context), output_signature=BATCH).prefetch(2)
+        return tf.data.Dataset.from_generator(
+            partial(shares, context), output_signature=batch_spec(feature_size)
+        ).prefetch(2)
 
     if strategy is tf.distribute.get_strategy():
         return dataset(tf.distribute.InputContext())
@@ -67,7 +69,7 @@ def _encoder(
     return lambda generator: (source.sample(sources, generator), target.sample(split.target, generator))
 
 
-def _share(step: Step, pictures: Pictures, seed: int, first: int, rows: int) -> Batch:
+def _share(step: PlannedStep, features: LineFeatures, feature_size: int, seed: int, first: int, rows: int) -> Batch:
     """Some rows of a step, filled up with rows that have no target. All shares have the step's full width."""
     total = max(len(step.sentences), first + rows)
     mine = slice(first, first + rows)
@@ -80,6 +82,6 @@ def _share(step: Step, pictures: Pictures, seed: int, first: int, rows: int) -> 
         return ids[mine], lengths[mine]
 
     sentences = np.pad(step.sentences, (0, total - len(step.sentences)), constant_values=-1)[mine]
-    source = Source(*padded(step.source, 1), *pictures.take(sentences))
-    noise = Noise(np.array([seed, step.number], np.int32), first)
-    return Batch(source, *padded(step.target, 0), len(step.sentences), noise)
+    source = Source(*padded(step.source, 1), *features.take(sentences, feature_size))
+    key = RandomKey(np.array([seed, step.number], np.int32), first)
+    return Batch(source, *padded(step.target, 0), len(step.sentences), key)

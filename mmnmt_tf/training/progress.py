@@ -14,6 +14,10 @@ class Progress:
     loss_sum: float = 0.0  # since the last loss record
     tokens: float = 0.0
     seconds: float = 0.0  # of training and validating, over all restarts
+    epoch_loss_sum: float = 0.0  # since the last validation
+    epoch_tokens: float = 0.0
+    rate_factor: float = 1.0  # what users' callbacks have done to the learning rate
+    stopped_by_callback: bool = False
 
     @classmethod
     def from_notes(cls, notes: dict[str, Any]) -> Self:
@@ -21,17 +25,30 @@ class Progress:
         progress.validations = [(step, bleu) for step, bleu in progress.validations]
         return progress
 
+    def count_step(self, loss_sum: float, tokens: float, seconds: float) -> None:
+        self.step += 1
+        self.loss_sum += loss_sum
+        self.epoch_loss_sum += loss_sum
+        self.tokens += tokens
+        self.epoch_tokens += tokens
+        self.seconds += seconds
+
+    def count_validation(self, bleu: float) -> None:
+        self.validations.append((self.step, bleu))
+        self.epoch_loss_sum = self.epoch_tokens = 0.0
+
+    def at_limit(self, train: TrainConfig) -> bool:
+        return train.step_limit is not None and self.step >= train.step_limit
+
     def validation_due(self, train: TrainConfig) -> bool:
         return self.step > 0 and self.step % train.validate_every == 0 and self.step not in dict(self.validations)
 
     def stop_reason(self, train: TrainConfig) -> str | None:
         if self.validations and self.validations[-1][0] - best_steps(self.validations, 1)[0] >= train.patience:
             return "patience"
-        if train.max_steps and self.step >= train.max_steps:
-            return "max_steps"
-        if train.decay == "cosine" and self.step >= (train.decay_steps or 0):
-            return "decay_steps"
-        return None
+        if self.at_limit(train):
+            return "max_steps" if train.step_limit == train.max_steps else "decay_steps"
+        return "callback" if self.stopped_by_callback else None
 
     def learning_rate(self, train: TrainConfig) -> float:
         """The rate for the coming step."""
@@ -50,7 +67,7 @@ class Progress:
                     best, since = bleu, validated
                 elif validated - since >= span:
                     factor, since = factor / 2, validated
-        return train.learning_rate * factor
+        return train.learning_rate * factor * self.rate_factor
 
 
 def best_steps(validations: list[tuple[int, float]], count: int) -> list[int]:

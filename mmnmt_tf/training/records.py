@@ -8,8 +8,8 @@ import numpy as np
 import tensorflow as tf
 
 from mmnmt_tf.errors import InputError
-from mmnmt_tf.model.weights import named_weights, read_out
-from mmnmt_tf.run_folder import RunFolder
+from mmnmt_tf.runs.folder import RunFolder
+from mmnmt_tf.runs.weights import named_weights, read_out
 from mmnmt_tf.storage import write_text
 from mmnmt_tf.training.progress import Progress, best_steps
 
@@ -37,7 +37,8 @@ class Records:
     def log(self, **values: float) -> None:
         with self.run.metrics_file.open("a", encoding="utf-8") as file:
             file.write(json.dumps({"step": self.progress.step, **values}) + "\n")
-        with self._tensorboard.as_default():
+        # A user's TensorBoard callback turns recording off between its own records.
+        with self._tensorboard.as_default(), tf.summary.record_if(True):
             for name, value in values.items():
                 tf.summary.scalar(name, value, step=self.progress.step)
         self._tensorboard.flush()
@@ -69,7 +70,8 @@ class Records:
         if not self.run.metrics_file.exists():
             return
         validated = dict(self.progress.validations)
-        records = map(json.loads, self.run.metrics_file.read_text(encoding="utf-8").split("\n")[:-1])
+        with self.run.reading(self.run.metrics_file):
+            records = list(map(json.loads, self.run.metrics_file.read_text(encoding="utf-8").split("\n")[:-1]))
         kept = [
             record
             for record in records

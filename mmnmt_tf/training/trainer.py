@@ -1,160 +1,202 @@
-"""Builds the model and its data, runs `model.fit`, and scores the result."""
+"""Builds the model and its data, runs `model.fit`, and chooses the final model."""
 
 import logging
+import math
 import shutil
-from collections.abc import Callable, Sequence
+import sys
+from collections.abc import Sequence
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import keras
 
-from mmnmt_tf.config import Config, dump_config
+from mmnmt_tf.config import Config, dump_config, with_values
 from mmnmt_tf.config.schema import WEIGHT_SOURCES
 from mmnmt_tf.data.corpus import Corpus
-from mmnmt_tf.data.pictures import pictures_of
+from mmnmt_tf.data.line_features import features_of
 from mmnmt_tf.data.vocabularies import Vocabularies
-from mmnmt_tf.decoding.pipeline import Pipeline
-from mmnmt_tf.decoding.runner import Runner
-from mmnmt_tf.errors import InputError, Interrupted
-from mmnmt_tf.evaluation.metrics import all_scores, bleu
-from mmnmt_tf.images.resnet import weights_fingerprint
-from mmnmt_tf.model.loading import Member, build_model, restore
-from mmnmt_tf.model.weights import assign, named_weights, read_out
-from mmnmt_tf.run_folder import FORMAT_VERSION, RunFolder
-from mmnmt_tf.storage import write_json, write_text, written_aside
-from mmnmt_tf.training.admission import has_work, stored_progress
-from mmnmt_tf.training.averaging import mean_weights
-from mmnmt_tf.training.callbacks import CheckpointAndStop, Shared, Steps, Validation
+from mmnmt_tf.errors import InputError
+from mmnmt_tf.runs.averaging import mean_weights
+from mmnmt_tf.runs.folder import FORMAT_VERSION, RunFolder
+from mmnmt_tf.runs.loading import LoadedRun, load_vocabularies, new_model, restore
+from mmnmt_tf.runs.repair import weights_in
+from mmnmt_tf.runs.weights import assign, named_weights
+from mmnmt_tf.storage import write_text, written_aside
+from mmnmt_tf.training import callbacks
 from mmnmt_tf.training.cluster import Cluster
 from mmnmt_tf.training.feed import training_data
+from mmnmt_tf.training.image_source import find_image_source
 from mmnmt_tf.training.optimizers import make_optimizer
-from mmnmt_tf.training.progress import best_steps
+from mmnmt_tf.training.progress import Progress, best_steps
 from mmnmt_tf.training.records import Records, training_state
+from mmnmt_tf.training.resuming import LENGTH_KEYS, Action, changed_settings, stored_progress
+from mmnmt_tf.training.scoring import Scoring
+from mmnmt_tf.training.step import TrainStep
 
 log = logging.getLogger(__name__)
 
 
 class Trainer:
-    def __init__(self, config: Config, corpus: Corpus, run: RunFolder, chief: bool = True) -> None:
-        self.config, self.corpus, self.run, self.chief = config, corpus, run, chief
-        self.cluster = Cluster(config.train.distribute)
-        self.progress = stored_progress(run)
-        self.image_weights = self._checked_image_weights()
-        if self.progress.step:
-            with run.reading(run.path):
-                self.vocabularies = Vocabularies.load(config, run.path)
-        else:
-            self.vocabularies = Vocabularies.learn(config, corpus)
+    """Making one reads and checks everything, and changes nothing in the run."""
+
+    def __init__(
+        self,
+        config: Config,
+        corpus: Corpus,
+        run: RunFolder,
+        *,
+        action: Action = Action.START,
+        chief: bool = True,
+        weights_named: bool = False,
+    ) -> None:
+        self.corpus, self.run, self.chief, self.starts = corpus, run, chief, action is Action.START
+        self.cluster = Cluster("none" if action is Action.SCORE else config.train.distribute)
+        self.images = find_image_source(config, corpus, weights_named, earlier=None if self.starts else run)
+        self.config = config = with_values(config, {"images.weights": self.images.weights or config.images.weights})
+        self.vocabularies = self._vocabularies()
+        self.progress = Progress()
+        self._last_bleu: float | None = None
 
         keras.utils.set_random_seed(config.seed)
         with self.cluster.strategy.scope():
-            self.model = build_model(config, self.vocabularies, config.train.precision)
-            self.model.compile(make_optimizer(config.train), config.train.l2, config.train.xla)
-        if len(set(self.cluster.gather(self.progress.step))) > 1:
-            raise InputError(f"The workers see different checkpoints in {run}. Put it on a disk that they share.")
-        if self.progress.step:
-            restore(run, run.checkpoint_file, training_state(self.model))
-            log.info(f"Resuming from step {self.progress.step}.")
-        self.pictures = {name: pictures_of(split, config.images.weights) for name, split in corpus.splits().items()}
-        self.runner = Runner(Pipeline([Member(run, config, self.vocabularies, self.model)]))
+            self.model = new_model(config, self.vocabularies, self.images.spec, config.train.precision)
+            if action is not Action.SCORE:
+                TrainStep(
+                    self.model, make_optimizer(config.train), l2=config.train.l2, use_xla=config.train.xla
+                ).install()
+        if action is Action.SCORE:
+            restore(run, run.model_file, named_weights(self.model))
+        else:
+            self._restore_training()
+        splits = {
+            name: split for name, split in corpus.splits().items() if name != "train" or action is not Action.SCORE
+        }
+        self.features = {name: features_of(split, config.images.weights) for name, split in splits.items()}
+        loaded = LoadedRun(run, config, self.vocabularies, self.images.spec, self.model)
+        self.scoring = Scoring(loaded, corpus, self.features)
 
-    def describe_run(self, fingerprints: dict[str, str | None]) -> None:
-        """Write all that loading needs besides the weights."""
-        run, weights = self.run, self.config.images.weights
-        run.report_file.unlink(missing_ok=True)  # a run that goes on is no longer finished
-        run.write_manifest(mmnmt_version=version("mmnmt"), image_weights=self.image_weights, data=fingerprints)
-        write_text(run.config_file, dump_config(self.config))
-        if not self.progress.step:
-            self.vocabularies.save(run.path)
-            if self.image_weights and weights not in WEIGHT_SOURCES:
-                with written_aside(run.resnet_file(weights)) as copy:
-                    shutil.copyfile(weights, copy)
+    def begin(self, fingerprints: dict[str, str | None]) -> None:
+        self.run.report_file.unlink(missing_ok=True)  # a run that goes on is no longer finished
+        self._describe_run(fingerprints)
 
     def training_data(self) -> Any:
-        corpus = self.corpus.train, self.pictures["train"], self.vocabularies
-        return training_data(self.config, *corpus, self.progress.step, self.cluster.strategy)
+        return training_data(
+            self.config,
+            self.corpus.train,
+            self.features["train"],
+            self.vocabularies,
+            feature_size=self.images.spec.width if self.images.spec else 1,
+            first_step=self.progress.step,
+            strategy=self.cluster.strategy,
+        )
 
-    def fit(self, more_callbacks: Sequence[keras.callbacks.Callback] = ()) -> None:
+    def fit(self, users_callbacks: Sequence[keras.callbacks.Callback] = ()) -> None:
         train, progress = self.config.train, self.progress
         records = Records(self.run, self.model, progress, train.average_best) if self.chief else None
-        shared = Shared(train, progress, self.cluster, records)
-        validation = Validation(shared, lambda: self._validate(lambda: bool(shared.signal)))
+        state = callbacks.TrainingState(train, progress, self.cluster, records)
+        rate = callbacks.LearningRate(state)
+        validation = callbacks.Validation(state, lambda: self.scoring.validate(lambda: bool(state.signal)))
+        first = rate, callbacks.Steps(state), validation, callbacks.ResumableEarlyStopping(state)
         sizes = " and ".join(f"{len(codec.labels):,}" for codec in (self.vocabularies.source, self.vocabularies.target))
         log.info(f"{len(self.corpus.train.source):,} pairs, vocabularies of {sizes}, {self._parameters():,} weights.")
-        if (devices := self.cluster.strategy.num_replicas_in_sync) > 1:
-            log.info(f"Training on {devices} devices.")
-        with shared.signals_deferred():
+        log.info(f"Training on {self.cluster.describe()}." + " The first steps compile, and are slow." * train.xla)
+        with state.signals_deferred():
             if progress.validation_due(train):  # a signal cut it short last time
-                validation.run_if_due()
-                if records:
-                    records.checkpoint()
-            shared.stopped_by = int(max(self.cluster.gather(shared.signal)))
-            if not (shared.stopped_by or progress.stop_reason(train)):
-                callbacks = [Steps(shared), validation, CheckpointAndStop(shared), *more_callbacks]
-                self.model.fit(self.training_data(), callbacks=callbacks, shuffle=False, verbose=0)
-        if number := shared.stopped_by or shared.signal:
-            raise Interrupted(number, f"Stopped and saved at step {progress.step}. The same command resumes.")
+                validation.run()
+                state.checkpoint()
+            state.stop_if_signalled()
+            if not progress.stop_reason(train):
+                self.model.fit(
+                    self.training_data(),
+                    initial_epoch=progress.step // train.validate_every,
+                    epochs=math.ceil(train.step_limit / train.validate_every) if train.step_limit else sys.maxsize,
+                    steps_per_epoch=train.validate_every,
+                    callbacks=[*first, *users_callbacks, callbacks.Checkpoints(state, rate)],
+                    shuffle=False,
+                    verbose=0,
+                )
+            state.stop_if_signalled()
+        self._last_bleu = validation.last_bleu
 
     def finish(self) -> dict[str, Any]:
         """Choose the final model on validation data, score it, and write the report."""
-        config, progress, run = self.config, self.progress, self.run
-        steps = self._load_best()
-        report: dict[str, Any] = {
+        progress = self.progress
+        training = {
             "format_version": FORMAT_VERSION,
             "steps": progress.step,
-            "stopped_by": progress.stop_reason(config.train),
-            "best_steps": steps,
+            "stopped_by": progress.stop_reason(self.config.train),
+            "best_steps": self._keep_the_best(),
             "training_seconds": round(progress.seconds),
             "parameters": self._parameters(),
             "training_pairs": len(self.corpus.train.source),
-            "beam": config.decode.beam,
         }
-        for name, split in self.corpus.splits().items():
-            if name != "train":
-                log.info(f"Translating the {name} split with a beam of {config.decode.beam}.")
-                lines = self._translate(name, config.decode.beam)
-                report[name] = all_scores(lines, split.references, config.data.target_language)
-            if name == "test":
-                write_text(run.path / f"test.{config.data.target_language}", "".join(f"{line}\n" for line in lines))
-        write_json(run.report_file, report)
+        return self.scoring.write_report(training)
+
+    def score_again(self, fingerprints: dict[str, str | None]) -> dict[str, Any]:
+        """The run is described last, so that repeating the command completes an interrupted one."""
+        earlier = self.run.report() or {}
+        report = self.scoring.write_report({key: earlier[key] for key in earlier if key not in ("val", "test")})
+        self._describe_run(fingerprints)
         return report
 
-    def _load_best(self) -> list[int]:
-        """Make the model the best one, or the mean of the best, and save it."""
-        run, last, variables = self.run, self.progress.step, named_weights(self.model)
-        validations = self.progress.validations
-        if last not in dict(validations):
-            # The last step competes too, but stays out of `progress`: a longer run would not have validated here.
-            validations = [*validations, (last, (self._validate(lambda: False) or 0.0) if validations else 0.0)]
-        steps = best_steps(validations, self.config.train.average_best)
-        weights = mean_weights(
-            (f"step {step}", read_out(variables) if step == last else run.read_arrays(run.snapshot_file(step)))
-            for step in steps
+    def _vocabularies(self) -> Vocabularies:
+        if self.starts:
+            log.info("Learning the vocabularies.")
+            vocabularies = Vocabularies.learn(self.config, self.corpus)
+        else:
+            vocabularies = load_vocabularies(self.run, self.config)
+        vocabularies.check_lengths(self.corpus.splits().values() if self.starts else filter(None, [self.corpus.test]))
+        return vocabularies.with_search_lists(self.config, self.corpus)
+
+    def _restore_training(self) -> None:
+        run = self.run
+        if not self.starts:
+            self.progress = stored_progress(run)
+            if changed_settings(run.config(), self.config).keys() & LENGTH_KEYS:
+                self.progress.stopped_by_callback = False
+        if len(set(self.cluster.gather(self.progress.step))) > 1:
+            raise InputError(f"The workers see different checkpoints in {run}. Put it on a disk that they share.")
+        if not self.starts:
+            restore(run, run.checkpoint_file, training_state(self.model))
+            log.info(f"Resuming from step {self.progress.step}.")
+
+    def _describe_run(self, fingerprints: dict[str, str | None]) -> None:
+        """Write all that loading needs besides the weights."""
+        run, (spec, fingerprint, weights) = self.run, self.images
+        first_format = FORMAT_VERSION if self.starts else run.first_format()
+        if not self.starts:
+            # Before the manifest, whose old format says how to read a config that lacks today's keys.
+            write_text(run.config_file, dump_config(self.config))
+        run.write_manifest(
+            first_format=first_format,
+            mmnmt_version=version("mmnmt"),
+            features=spec and spec._asdict(),
+            image_weights=fingerprint,
+            reads_photos=weights is not None,
+            data=fingerprints,
         )
-        assign(variables, weights)
+        write_text(run.config_file, dump_config(self.config))
+        self.vocabularies.save(run.path)
+        if weights and weights not in WEIGHT_SOURCES and Path(weights).parent.resolve() != run.path.resolve():
+            with written_aside(kept := run.resnet_file(weights)) as copy:
+                shutil.copyfile(weights, copy)
+            for other in set(run.path.glob("resnet.*")) - {kept}:
+                other.unlink()
+
+    def _keep_the_best(self) -> list[int]:
+        """Make the model the best one, or the mean of the best, and save it."""
+        run, last, validations = self.run, self.progress.step, self.progress.validations
+        if last not in dict(validations):  # the last step competes too
+            bleu = self.scoring.validate() if self._last_bleu is None else self._last_bleu
+            validations = [*validations, (last, bleu or 0.0)]
+        steps = best_steps(validations, self.config.train.average_best)
+        # From the files, since a user's callback may have changed the model's weights at the end.
+        files = (run.checkpoint_file if step == last else run.snapshot_file(step) for step in steps)
+        weights = mean_weights((str(path), weights_in(run, path)) for path in files)
+        assign(named_weights(self.model), weights)
         run.write_arrays(run.model_file, weights, steps=steps)
         return steps
-
-    def _validate(self, interrupted: Callable[[], bool]) -> float | None:
-        lines = self._translate("val", self.config.train.validation_beam, interrupted)
-        return bleu(lines, self.corpus.val.references) if lines else None
-
-    def _translate(self, name: str, beam: int, interrupted: Callable[[], bool] = lambda: False) -> list[str]:
-        source = self.corpus.splits()[name].source
-        lines = [""] * len(source)
-        for place, hypotheses in self.runner.translate(source, self.pictures[name], beam):
-            if interrupted():
-                return []
-            lines[place] = self.runner.for_scoring(hypotheses[0].text) if hypotheses else ""
-        return lines
-
-    def _checked_image_weights(self) -> str | None:
-        """The fingerprint of the weights that make the features, unless the features come ready-made."""
-        weights = self.config.images.weights
-        fingerprint = weights_fingerprint(weights) if self.corpus.train.photos else None
-        if has_work(self.run) and self.run.manifest()["image_weights"] != fingerprint:
-            raise InputError(f"{self.run} was trained with other ResNet weights than {weights}. Choose another --out.")
-        return fingerprint
 
     def _parameters(self) -> int:
         return sum(weight.value.shape.num_elements() for weight in self.model.trainable_weights)

@@ -1,5 +1,6 @@
 """Weights and pictures for tests that must not download anything."""
 
+import base64
 import io
 import struct
 import zlib
@@ -8,6 +9,18 @@ from pathlib import Path
 import keras
 import numpy as np
 from PIL import ExifTags, Image
+
+# 64×32, red on the left and blue on the right, to be shown after a quarter turn to the right.
+HEIC = base64.b64decode(
+    "AAAAHGZ0eXBoZWljAAAAAG1pZjFoZWljbWlhZgAAAchtZXRhAAAAAAAAACFoZGxyAAAAAAAAAABwaWN0AAAAAAAAAAAAAAAAAAAAADRpbG9jAAAA"
+    "AERAAAIAAQAAAAAB7AABAAAAAAAAAGoAAgAAAAACVgABAAAAAAAAACQAAAA4aWluZgAAAAAAAgAAABVpbmZlAgAAAAABAABodmMxAAAAABVpbmZl"
+    "AgAAAQACAABFeGlmAAAAAA5waXRtAAAAAAABAAABB2lwcnAAAADmaXBjbwAAAHZodmNDAQNwAAAAkAAAAAAAHvAA/P34+AAADwNgAAEAGEABDAH/"
+    "/wNwAAADAJAAAAMAAAMAHroCQGEAAQAqQgEBA3AAAAMAkAAAAwAAAwAeoCCBBZbq5Ka5uAhoMCAAAAMDIAAAAwAhYgABAAZEAcFzwIkAAAATY29s"
+    "cm5jbHgAAQANAAaAAAAAFGlzcGUAAAAAAAAAQAAAAEAAAAAoY2xhcAAAAEAAAAABAAAAIAAAAAEAAAAAAAAAAv///+AAAAACAAAAEHBpeGkAAAAA"
+    "AwgICAAAAAlpcm90AwAAABlpcG1hAAAAAAAAAAEAAQaBAgMFhIYAAAAaaXJlZgAAAAAAAAAOY2RzYwACAAEAAQAAAJZtZGF0AAAAZigBrxOA+BDh"
+    "p//8TSj/+nXPD9PMiYn/+tNSR/hUO//WicPySkWzrHl9nv8H4h1KpEq3xpK+HfM2sf+d4tvFAhneIy6JZXLEP+zlxMa+qdw77mN6fapRbf83mqG4"
+    "xuGn3Gx6O58SuAAAAAZFeGlmAABNTQAqAAAACAABARIAAwAAAAEABgAAAAAAAA=="
+)
 
 
 def random_resnet_weights(path: Path, seed: int = 0) -> Path:
@@ -60,3 +73,10 @@ def png_claiming(width: int, height: int) -> bytes:
     png = encode(picture(), "PNG")
     chunk = b"IHDR" + struct.pack(">II", width, height) + png[24:29]
     return png[:12] + chunk + struct.pack(">I", zlib.crc32(chunk)) + png[33:]
+
+
+def jpeg_with_a_malformed_tag(orientation: int) -> bytes:
+    """Its resolution, which should be a fraction, is text."""
+    resolution = struct.pack("<HHI4s", ExifTags.Base.XResolution, 2, 3, b"72")
+    turn = struct.pack("<HHII", ExifTags.Base.Orientation, 3, 1, orientation)
+    return encode(picture(), "JPEG", exif=b"Exif\0\0II*\0" + struct.pack("<IH", 8, 2) + turn + resolution + bytes(4))

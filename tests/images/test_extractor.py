@@ -1,4 +1,5 @@
 import errno
+import hashlib
 import os
 import resource
 import shutil
@@ -16,6 +17,7 @@ from mmnmt_tf.errors import InputError
 from mmnmt_tf.images import extractor
 from mmnmt_tf.images.extractor import Extractor, cached_features, extract_to_file
 from mmnmt_tf.images.photos import load_photo
+from mmnmt_tf.images.store import FeatureStore
 from tests.images.fixtures import picture
 
 
@@ -63,11 +65,12 @@ def test_a_file_holds_each_photos_map_in_order(tmp_path, built, builds, weights,
     extract_to_file(paths, out, weights)
     maps = np.load(out)
     assert (maps.dtype, maps.shape) == (np.float16, (9, 14, 14, 1024))
-    np.testing.assert_allclose(maps, [built.maps([path])[0] for path in paths], rtol=2e-3, atol=1e-4)
+    np.testing.assert_allclose(maps, [built.features([path])[0] for path in paths], rtol=2e-3, atol=1e-4)
     assert list(out.parent.iterdir()) == [out]
+    assert FeatureStore(out).origin == ("weights.h5", hashlib.sha256(b"first").hexdigest()[:24])
     printed = capsys.readouterr()
     assert (printed.out, "9/9" in printed.err) == ("", True)
-    assert built.maps([]).shape == (0, 14, 14, 1024)
+    assert built.features([]).shape == (0, 14, 14, 1024)
 
 
 KILLED = """
@@ -81,6 +84,7 @@ extractor.extract_to_file([Path(name) for name in sys.argv[3:]], Path(sys.argv[1
 """
 
 
+@pytest.mark.slow
 def test_extraction_resumes_after_a_kill(tmp_path, built, builds, keras_weights):
     paths, out = photos(tmp_path, 6), tmp_path / "maps.npy"
     killed = subprocess.run([sys.executable, "-c", KILLED, out, keras_weights, *paths], timeout=300, check=False)
@@ -89,7 +93,7 @@ def test_extraction_resumes_after_a_kill(tmp_path, built, builds, keras_weights)
     with mock.patch.object(extractor, "load_photo", wraps=load_photo) as loads:
         extract_to_file(paths, out, keras_weights)
     assert 0 < loads.call_count < len(paths)
-    np.testing.assert_array_equal(np.load(out), built.maps(paths))
+    np.testing.assert_array_equal(np.load(out), built.features(paths))
 
 
 @pytest.mark.parametrize("limit", [50, 2_100_001])
@@ -97,14 +101,14 @@ def test_extraction_resumes_after_a_failed_write(tmp_path, built, builds, weight
     paths, out = photos(tmp_path, 6), tmp_path / "maps.npy"
     stop_after(limit, paths, out, weights)
     extract_to_file(paths, out, weights)
-    np.testing.assert_array_equal(np.load(out), built.maps(paths))
+    np.testing.assert_array_equal(np.load(out), built.features(paths))
 
 
 def test_other_photos_do_not_resume_a_partial_file(tmp_path, built, builds, weights):
     paths, out = photos(tmp_path, 5), tmp_path / "out [1]" / "maps.npy"
     stop_after(1_700_000, paths, out, weights)
     extract_to_file(paths[::-1], out, weights)
-    np.testing.assert_array_equal(np.load(out), built.maps(paths[::-1]))
+    np.testing.assert_array_equal(np.load(out), built.features(paths[::-1]))
     assert list(out.parent.iterdir()) == [out]
 
 
@@ -125,25 +129,32 @@ def test_refusals_come_before_the_network_is_built(tmp_path, builds, weights):
 
 def test_the_cache_follows_the_bytes_of_photos_and_weights(tmp_path, built, builds, weights):
     paths = photos(tmp_path, 2)
-    first = cached_features(paths, weights)
+    first = cached_features(paths, weights).path
     paths[0] = paths[0].rename(tmp_path / "moved.bmp")
-    assert cached_features(paths, weights) == first
+    assert cached_features(paths, weights).path == first
     assert builds.call_count == 1
 
     before = paths[1].stat()
     picture(7).save(paths[1])  # The same size, and then the same date.
     os.utime(paths[1], ns=(before.st_atime_ns, before.st_mtime_ns))
-    edited = cached_features(paths, weights)
-    np.testing.assert_array_equal(np.load(edited), built.maps(paths))
+    edited = cached_features(paths, weights).path
+    np.testing.assert_array_equal(np.load(edited), built.features(paths))
 
-    reordered = cached_features(paths[::-1], weights)
+    reordered = cached_features(paths[::-1], weights).path
     Path(weights).write_bytes(b"other")
-    assert len({first, edited, reordered, cached_features(paths, weights)}) == 4
+    assert len({first, edited, reordered, cached_features(paths, weights).path}) == 4
 
 
 def test_two_callers_at_once_extract_once(tmp_path, built, builds, weights):
     paths = photos(tmp_path, 3)
     with ThreadPoolExecutor(2) as pool:
-        one, other = pool.map(lambda _: cached_features(paths, weights), range(2))
+        one, other = pool.map(lambda _: cached_features(paths, weights).path, range(2))
     assert (one, builds.call_count) == (other, 1)
-    np.testing.assert_array_equal(np.load(one), built.maps(paths))
+    np.testing.assert_array_equal(np.load(one), built.features(paths))
+
+
+def test_a_cut_entry_is_extracted_again(tmp_path, built, builds, weights):
+    paths = photos(tmp_path, 2)
+    entry = cached_features(paths, weights).path
+    os.truncate(entry, 500_000)
+    np.testing.assert_array_equal(np.load(cached_features(paths, weights).path), built.features(paths))

@@ -74,6 +74,7 @@ def patched(name, offset, layout, *values):
 OVERSIZED = {
     "JPEG": patched("JPEG", FILES["JPEG"].index(b"\xff\xc0") + 5, ">HH", 9000, 9000),
     "PNG": png_claiming(2**31 - 1, 2**31 - 1),
+    "long PNG": png_claiming(79_000_000, 1),
     "WebP": patched("WebP", 26, "<HH", 9000, 9000),
     "lossless WebP": patched("lossless WebP", 21, "<I", 9000 << 14 | 9000),
     "extended WebP": patched("alpha WebP", 24, "<HxHx", 9000, 9000),

@@ -7,7 +7,7 @@ from PIL import Image
 
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.images.photos import check_photos, load_photo
-from tests.images.fixtures import encode, exif, picture, png_claiming
+from tests.images.fixtures import HEIC, encode, exif, jpeg_with_a_malformed_tag, picture, png_claiming
 
 RGB = np.asarray(picture())
 GREY = np.asarray(picture().convert("L"))
@@ -24,6 +24,8 @@ GREY = np.asarray(picture().convert("L"))
         ("RGB", "GIF", {}, 9),
         ("RGB", "JPEG", {"progressive": True}, 6),
         ("CMYK", "JPEG", {}, 6),
+        ("RGB", "TIFF", {"compression": "tiff_lzw"}, 0),
+        ("RGB", "AVIF", {}, 6),
     ],
 )
 def test_every_format_gives_the_picture(mode, kind, options, tolerance):
@@ -52,6 +54,28 @@ def test_exif_turns_the_photo(orientation, quarter_turns):
     np.testing.assert_array_equal(turned, np.rot90(stored, quarter_turns))
 
 
+@pytest.mark.parametrize("kind", ["TIFF", "AVIF", "WEBP"])
+def test_other_formats_are_turned_once(kind):
+    turned = load_photo(encode(picture(), kind, exif=exif(6)))
+    assert np.abs(turned.astype(int) - np.rot90(RGB, -1)).mean() < 6
+
+
+def test_heic():
+    pixels = load_photo(HEIC)
+    assert pixels.shape == (64, 32, 3)
+    np.testing.assert_allclose([pixels[5, 5], pixels[-5, 5]], [[255, 0, 0], [0, 0, 255]], atol=6)
+
+
+def test_a_malformed_tag_does_not_stop_the_turn():
+    stored = load_photo(encode(picture(), "JPEG"))
+    np.testing.assert_array_equal(load_photo(jpeg_with_a_malformed_tag(6)), np.rot90(stored, -1))
+
+
+def test_strips_join_to_the_whole(monkeypatch):
+    monkeypatch.setattr("mmnmt_tf.images.photos._PIXELS_PER_STRIP", 7 * RGB.shape[1])
+    np.testing.assert_array_equal(load_photo(picture().convert("RGBA")), RGB)
+
+
 def test_paths_bytes_and_images_agree(tmp_path):
     path = tmp_path / "Größe é 1.PNG"
     picture().save(path)
@@ -67,6 +91,9 @@ BAD = {
     "cut progressive JPEG": (encode(picture(), "JPEG", progressive=True)[:-100], "is broken"),
     "cut PNG": (encode(picture(), "PNG")[:-200], "is broken"),
     "large": (png_claiming(9_000, 9_000), "Scale it down"),
+    "long": (png_claiming(79_000_000, 1), "on a side"),
+    "cut AVIF": (encode(picture(), "AVIF")[:-60], "is broken"),
+    "cut HEIC": (HEIC[:-30], "(is broken|not a JPEG)"),
     "huge": (png_claiming(90_000, 90_000), "Scale it down"),
 }
 

@@ -9,9 +9,10 @@ import tensorflow as tf
 from keras.src.applications import resnet as keras_resnet
 
 from mmnmt_tf.errors import InputError
+from mmnmt_tf.images.encoders import weights_fingerprint
+from mmnmt_tf.images.encoders.resnet import load_resnet
 from mmnmt_tf.images.extractor import Extractor
 from mmnmt_tf.images.graph import decode_photo
-from mmnmt_tf.images.resnet import load_resnet, weights_fingerprint
 from tests.images.fixtures import encode, picture
 
 TIMM = "timm/resnet50.a1_in1k"
@@ -35,7 +36,7 @@ def test_timm_weights_give_the_reference_maps(multi30k):
     if not path.exists():
         pytest.skip(f"needs {path}")
     reference = np.load(path)
-    maps = Extractor(TIMM).maps([multi30k / "images" / name for name in reference["names"]])
+    maps = Extractor(TIMM).features([multi30k / "images" / name for name in reference["names"]])
     assert distance(maps, reference["maps"]) < 0.01
 
 
@@ -64,9 +65,9 @@ def test_a_saved_model_goes_from_bytes_to_the_same_maps(network, tmp_path):
     archive.add_endpoint("maps", maps, input_signature=[tf.TensorSpec((None,), tf.string)])
     archive.write_out(str(tmp_path), verbose=False)
     loaded = tf.saved_model.load(tmp_path)
-    assert distance(loaded.maps([encode(image, "PNG") for image in PICTURES]), network(PIXELS)) < 1e-5
+    assert distance(loaded.features([encode(image, "PNG") for image in PICTURES]), network(PIXELS)) < 1e-5
     with pytest.raises(tf.errors.InvalidArgumentError, match="more than 80,000,000"):
-        loaded.maps([b"GIF89a\xff\xff\xff\xff"])
+        loaded.features([b"GIF89a\xff\xff\xff\xff"])
 
 
 @pytest.mark.parametrize(("weights", "other"), [("imagenet", TIMM), (TIMM, "imagenet")])

@@ -109,8 +109,10 @@ class Oracle:
         if m.pre_attention == "none":
             return features
         settings = m.pre_attention, m.pre_attention_size, m.pre_attention_normalize
-        pooled = np.array([self.fuse("pre_attention/fusion", *settings, sentence, v) for v in features])
-        logits = self.linear("pre_attention/second", np.maximum(self.linear("pre_attention/first", pooled), 0))
+        pooled = np.array([self.fuse("visual/pre_attention/fusion", *settings, sentence, v) for v in features])
+        logits = self.linear(
+            "visual/pre_attention/second", np.maximum(self.linear("visual/pre_attention/first", pooled), 0)
+        )
         return features * len(features) * softmax(logits[:, 0])[:, None]
 
     def output(self, o):
@@ -127,8 +129,8 @@ class Oracle:
         scale = np.sqrt(m.embedding_size) if m.scale_embeddings else 1
         words = scale * self.table("source_embedding")[source]
         for layer in range(m.encoder_layers):
-            forward = self.run(f"encoder/{layer}/cells/0", words)
-            backward = self.run(f"encoder/{layer}/cells/1", words[::-1])[::-1]
+            forward = self.run(f"encoder/stack/{layer}/cells/0", words)
+            backward = self.run(f"encoder/stack/{layer}/cells/1", words[::-1])[::-1]
             words, last = np.hstack([forward, backward]), np.concatenate([forward[-1], backward[0]])
         image = self.image(features, last) if m.multimodal and features is not None else None
 
@@ -145,6 +147,8 @@ class Oracle:
                 visual = self.w["decoder/attention/stand_in"] if image is None else self.context(1, h, image)
                 settings = m.fusion, m.fusion_size, m.fusion_normalize
                 context = self.fuse("decoder/attention/fusion", *settings, context, visual)
+                if m.scale_fusion and (m.fusion == "mcb" if m.fusion_normalize is None else m.fusion_normalize):
+                    context = context / np.sqrt((context**2).mean())
             if m.conditional:
                 h, c = self.cell("decoder/second_cell", context, h, c)
             read = self.linear("decoder/projection", np.concatenate([h, context, word if m.deep_output else []]))

@@ -4,13 +4,14 @@ import re
 
 import tensorflow as tf
 
-from mmnmt_tf.layers import CompactBilinear, scan
-from mmnmt_tf.layers.kernels import kernel, xla
+from mmnmt_tf.fast import scan
+from mmnmt_tf.fast.xla import compiled, xla
+from mmnmt_tf.layers import CompactBilinear
 
 
 def test_a_compiled_step_holds_one_fft_and_its_inverse_in_each_pass(monkeypatch):
     kernels = []
-    monkeypatch.setattr(scan, "kernel", lambda function: kernels.append(kernel(function)) or kernels[-1])
+    monkeypatch.setattr(scan, "compiled", lambda function: kernels.append(compiled(function)) or kernels[-1])
     pooling = CompactBilinear(8)
     pooling.build([(None, 8), (None, 8)])
 
@@ -22,7 +23,7 @@ def test_a_compiled_step_holds_one_fft_and_its_inverse_in_each_pass(monkeypatch)
     def gradients(inputs, state):
         with xla(True), tf.GradientTape() as tape:
             tape.watch([inputs, state])
-            total = tf.reduce_sum(scan.scan(step, inputs, state, (), pooling.weights)[1])
+            total = tf.reduce_sum(scan.scan(step, inputs, state, (), layer=pooling)[1])
         return tape.gradient(total, [inputs, state])
 
     gradients.get_concrete_function(tf.ones([3, 2, 8]), tf.ones([2, 8]))

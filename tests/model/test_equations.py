@@ -5,11 +5,12 @@ import pytest
 import tensorflow as tf
 
 from mmnmt_tf.config.schema import SCORERS
-from mmnmt_tf.layers.kernels import xla
-from mmnmt_tf.model.weights import named_weights, read_out
+from mmnmt_tf.fast.xla import xla
+from mmnmt_tf.layers.dropout import drawing_from
+from mmnmt_tf.runs.weights import named_weights, read_out
 from tests.model.oracle import Oracle
 from tests.model.tiny import sentences, step_by_step, tiny_batch, tiny_model
-from tests.rows import TABLE_1
+from tests.rows import TABLE_1, slow_after
 
 MODELS = [
     *((row, "") for row in TABLE_1),
@@ -21,7 +22,7 @@ MODELS = [
     ("text_only", "model.cell=gru model.encoder_layers=2 model.tie_embeddings=all text.joint=true"),
     ("text_only", "model.layer_norm=true model.output=hierarchical model.conditional=true"),
     ("attention_sum", "model.conditional=true model.input_feeding=false model.deep_output=true"),
-    ("text_only", "model.scale_embeddings=true model.tie_embeddings=target"),
+    ("attention_mcb", "model.scale_embeddings=false model.scale_fusion=false model.tie_embeddings=target"),
 ]
 
 
@@ -36,11 +37,16 @@ def loss_and_gradients(model, losses):
     return loss, [tf.convert_to_tensor(each) for each in tape.gradient(loss, model.trainable_weights)]
 
 
+def token_losses(model, batch):
+    with drawing_from(batch.key):
+        return model.token_losses(batch.source, batch.target, batch.target_lengths)
+
+
 def fast_path(model, batch, compiled):
     @tf.function(autograph=False)
     def run():
         with xla(compiled):
-            return loss_and_gradients(model, lambda: model.token_losses(batch))
+            return loss_and_gradients(model, lambda: token_losses(model, batch))
 
     return run()
 
@@ -58,11 +64,11 @@ def assert_same_gradients(model, found, expected):
         np.testing.assert_allclose(ours, theirs, atol=2e-5 + 1e-3 * np.abs(theirs).max(), err_msg=weight.path)
 
 
-@pytest.mark.parametrize(("row", "settings"), MODELS)
+@pytest.mark.parametrize(("row", "settings"), slow_after(len(TABLE_1), MODELS))
 def test_outputs_and_gradients(row, settings):
     config, model = tiny_model(row, settings)
     batch, weights = tiny_batch(config), read_out(named_weights(model))
-    forced, stepped = model((batch.source, batch.target)), step_by_step(model, batch.source, batch.target)
+    forced, stepped = model.log_probs(batch.source, batch.target), step_by_step(model, batch.source, batch.target)
     for index, sentence in enumerate(sentences(batch)):
         expected = Oracle(config, weights).log_probs(*sentence)
         np.testing.assert_allclose(forced[index, : len(expected)], expected, atol=2e-4)
@@ -85,11 +91,14 @@ def test_outputs_and_gradients(row, settings):
 
 @pytest.mark.parametrize(
     ("row", "settings"),
-    [
-        ("pre_attention", ""),
-        ("attention_mcb", "data.missing_images=mask"),
-        ("attention_concat", "model.cell=gru model.scorer=deep model.layer_norm=true"),
-    ],
+    slow_after(
+        1,
+        [
+            ("pre_attention", ""),
+            ("attention_mcb", "data.missing_images=mask"),
+            ("attention_concat", "model.cell=gru model.scorer=deep model.layer_norm=true"),
+        ],
+    ),
 )
 def test_compiled_path_equals_plain(row, settings):
     config, model = tiny_model(row, settings)
@@ -102,7 +111,7 @@ def test_compiled_path_equals_plain(row, settings):
 def test_gradient_under_variational_dropout_is_the_slope_of_its_loss():
     config, model = tiny_model("attention_product", "model.dropout=0.3 model.variational_dropout=true")
     batch = tiny_batch(config)
-    run = tf.function(lambda: loss_and_gradients(model, lambda: model.token_losses(batch)), autograph=False)
+    run = tf.function(lambda: loss_and_gradients(model, lambda: token_losses(model, batch)), autograph=False)
     loss, gradients = run()
     assert abs(float(loss) - float(plain_path(model, batch)[0])) > 0.01
     norm, losses = float(tf.linalg.global_norm(gradients)), []
@@ -113,13 +122,14 @@ def test_gradient_under_variational_dropout_is_the_slope_of_its_loss():
     assert (losses[0] - losses[1]) / 0.01 == pytest.approx(norm, rel=0.01)
 
 
-@pytest.mark.parametrize(("policy", "tolerance"), [("mixed_bfloat16", 0.05), ("mixed_float16", 0.01)])
-def test_mixed_precision_stays_near_float32(policy, tolerance):
+@pytest.mark.slow
+@pytest.mark.parametrize(("precision", "tolerance"), [("bfloat16", 0.05), ("float16", 0.01)])
+def test_mixed_precision_stays_near_float32(precision, tolerance):
     config, exact = tiny_model("pre_attention")
-    _, mixed = tiny_model("pre_attention", dtype=policy)
+    _, mixed = tiny_model("pre_attention", precision=precision)
     batch = tiny_batch(config)
     (loss, gradients), (exact_loss, exact_gradients) = fast_path(mixed, batch, False), plain_path(exact, batch)
-    assert mixed.encode(batch.source).summary.dtype == policy.removeprefix("mixed_")
+    assert mixed.encode(batch.source).state.context.dtype == precision
     assert float(loss) == pytest.approx(float(exact_loss), rel=tolerance)
     error = tf.linalg.global_norm([a - b for a, b in zip(gradients, exact_gradients, strict=True)])
     assert error < 4 * tolerance * tf.linalg.global_norm(exact_gradients)

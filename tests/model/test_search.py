@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
-from mmnmt_tf.decoding.ensemble import Ensemble
+from mmnmt_tf.decoding import ensemble
 from mmnmt_tf.decoding.search import beam_search
-from mmnmt_tf.model.weights import named_weights, read_out
+from mmnmt_tf.runs.weights import named_weights, read_out
 from tests.model.oracle import Oracle, log_softmax
 from tests.model.tiny import WORDS, sentences, tiny_batch, tiny_model
 
@@ -86,8 +86,8 @@ def test_an_ensemble_searches_the_mean_of_its_members_probabilities(shortlisted)
     allowed = np.ones((3, WORDS), bool)
     if shortlisted:
         allowed[:, 4] = allowed[0, 5:8] = allowed[1, 1:4] = False
-    ensemble = Ensemble([model for _, model in members])
-    found = ensemble.search(batch.source, tf.constant(limits), 3, tf.constant(allowed) if shortlisted else None)
+    models, shortlists = [model for _, model in members], tf.constant(allowed) if shortlisted else None
+    found = ensemble.search(models, batch.source, limits=tf.constant(limits), beam=3, allowed=shortlists)
 
     for (source, _, image), limit, listed, ours in zip(sentences(batch), limits, allowed, as_lists(found), strict=True):
 

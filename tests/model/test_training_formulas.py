@@ -7,28 +7,35 @@ import tensorflow as tf
 
 from mmnmt_tf.config import load_config
 from mmnmt_tf.config.schema import TrainConfig
-from mmnmt_tf.layers.noise import Dropout, Noise
-from mmnmt_tf.layers.outputs import OUTPUTS, Embedding
-from mmnmt_tf.model.seq2seq import Seq2Seq
-from mmnmt_tf.model.weights import named_weights, read_out
+from mmnmt_tf.layers.dropout import Dropout, RandomKey, drawing_from
+from mmnmt_tf.model.build import build_model
+from mmnmt_tf.model.outputs import OUTPUTS
+from mmnmt_tf.runs.weights import named_weights, read_out
 from mmnmt_tf.training.optimizers import make_optimizer
 from mmnmt_tf.training.progress import Progress
+from mmnmt_tf.training.step import TrainStep
 from tests.model.oracle import log_softmax, sigmoid
 from tests.model.test_equations import plain_path
 from tests.model.tiny import tiny_batch, tiny_model
 
-NOISE = Noise(tf.constant([1, 2]), tf.constant(0))
+KEY = RandomKey(tf.constant([1, 2]), tf.constant(0))
 WORDS = 11
 ZIPF = np.log((np.arange(WORDS) + 2) / (np.arange(WORDS) + 1)) / np.log(WORDS + 1)
 
 
+@pytest.fixture(autouse=True)
+def fixed_key():
+    with drawing_from(KEY):
+        yield
+
+
 def output_case(kind, samples=6, smoothing=0.0):
     random = np.random.default_rng(0)
-    layer = OUTPUTS[kind](Embedding(WORDS, 4), samples, smoothing)
+    layer = OUTPUTS[kind](words=WORDS, width=4, samples=samples, smoothing=smoothing)
     layer.set_weights([random.normal(size=weight.shape) for weight in layer.weights])
     x, targets = random.normal(size=(5, 4)).astype("float32"), np.int32([0, 10, 3, 3, 1])
     logits = x @ layer.words.table.numpy().T + layer.bias.numpy()
-    return layer, logits, targets, layer.token_losses(tf.constant(x), tf.constant(targets), NOISE)
+    return layer, logits, targets, layer.token_losses(tf.constant(x), tf.constant(targets))
 
 
 def test_label_smoothing():
@@ -39,7 +46,7 @@ def test_label_smoothing():
 
 def test_sampled_softmax():
     layer, logits, targets, losses = output_case("sampled")
-    drawn, corrected = layer.draw(NOISE).numpy(), logits - np.log(6 * ZIPF)
+    drawn, corrected = layer.draw().numpy(), logits - np.log(6 * ZIPF)
     assert set(drawn) & set(targets), "the case must hold a target that was also drawn"
     expected = [-log_softmax(row[[y, *drawn[drawn != y]]])[0] for row, y in zip(corrected, targets, strict=True)]
     np.testing.assert_allclose(losses, expected, rtol=1e-4)
@@ -48,34 +55,35 @@ def test_sampled_softmax():
 def test_noise_contrastive_estimation():
     layer, logits, targets, losses = output_case("nce")
     real = sigmoid(logits - np.log(6 * ZIPF))
-    expected = -np.log(real[np.arange(5), targets]) - np.log(1 - real[:, layer.draw(NOISE).numpy()]).sum(axis=1)
+    expected = -np.log(real[np.arange(5), targets]) - np.log(1 - real[:, layer.draw().numpy()]).sum(axis=1)
     np.testing.assert_allclose(losses, expected, rtol=1e-4)
 
 
 def test_samples_follow_the_law_that_the_losses_correct_for():
     layer = output_case("sampled", samples=50000)[0]
-    np.testing.assert_allclose(np.bincount(layer.draw(NOISE)) / 50000, ZIPF, atol=0.007)
+    np.testing.assert_allclose(np.bincount(layer.draw()) / 50000, ZIPF, atol=0.007)
 
 
 @pytest.mark.parametrize("variational", [False, True])
 def test_dropout(variational):
-    def dropped(noise, rows=40, site="here"):
-        return Dropout(0.25, variational).apply(tf.ones([rows, 3, 200]), noise, site).numpy()
+    def dropped(key, rows=40, site="here", training=True):
+        with drawing_from(key):
+            return Dropout(0.25, site=site, variational=variational)(tf.ones([rows, 3, 200]), training=training).numpy()
 
-    mask = dropped(NOISE)
+    mask = dropped(KEY)
     np.testing.assert_allclose(np.unique(mask), [0, 4 / 3])
     assert mask.mean() == pytest.approx(1, abs=0.03)
     assert np.array_equal(mask[:, 0], mask[:, 1]) == variational
-    assert np.array_equal(dropped(NOISE._replace(first_row=tf.constant(7)), rows=5), mask[7:12])
-    assert not np.array_equal(dropped(NOISE, site="there"), mask)
-    assert not np.array_equal(dropped(NOISE._replace(seed=tf.constant([1, 3]))), mask)
-    assert (dropped(None) == 1).all()
+    assert np.array_equal(dropped(KEY._replace(first_row=tf.constant(7)), rows=5), mask[7:12])
+    assert not np.array_equal(dropped(KEY, site="there"), mask)
+    assert not np.array_equal(dropped(KEY._replace(seed=tf.constant([1, 3]))), mask)
+    assert (dropped(KEY, training=False) == 1).all()
 
 
 def fresh_weights(*settings):
     keras.utils.set_random_seed(0)
     config = load_config("pre_attention", ["model.hidden_size=32", "model.embedding_size=48", *settings])
-    return read_out(named_weights(Seq2Seq(config, 50, 60, 40)))
+    return read_out(named_weights(build_model(config, source_words=50, target_words=60, feature_size=40)))
 
 
 def test_every_matrix_starts_by_xavier_and_forget_gates_at_one():
@@ -115,8 +123,8 @@ def adagrad(g, state, t):
 def test_a_step_is_mean_loss_plus_l2_then_clipping_then_the_optimizer(rule, rate, decay):
     settings = f"train.optimizer={rule.__name__} train.learning_rate={rate} train.clip_norm=1 train.l2=0.1"
     config, model = tiny_model("text_only", f"{settings} train.weight_decay={decay}")
-    model.compile(make_optimizer(config.train), config.train.l2, use_xla=rule is adam)
-    step, state = tf.function(model.train_step, autograph=False), {}
+    step = TrainStep(model, make_optimizer(config.train), l2=config.train.l2, use_xla=rule is adam)
+    step, state = tf.function(step.__call__, autograph=False), {}
 
     def flat(arrays):
         return np.concatenate([np.ravel(array) for array in arrays])
@@ -143,7 +151,7 @@ def muon(g, state, t):
 def test_muon_takes_the_matrices_and_leaves_embeddings_and_biases_to_adam():
     settings = "train.optimizer=muon train.learning_rate=0.01 train.weight_decay=0.5 train.clip_norm=null"
     config, model = tiny_model("text_only", settings)
-    model.compile(make_optimizer(config.train))
+    TrainStep(model, make_optimizer(config.train))
     weights, generator = named_weights(model), np.random.default_rng(1)
     states = {name: {} for name in weights}
     for t in (1, 2):

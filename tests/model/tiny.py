@@ -5,18 +5,19 @@ import numpy as np
 import tensorflow as tf
 
 from mmnmt_tf.config import load_config
-from mmnmt_tf.layers.noise import Noise
-from mmnmt_tf.model.inputs import Batch, Source
-from mmnmt_tf.model.seq2seq import Seq2Seq
+from mmnmt_tf.layers.dropout import RandomKey
+from mmnmt_tf.model.build import build_model
+from mmnmt_tf.model.interfaces import Source
+from mmnmt_tf.training.step import Batch
 
 WORDS, CHANNELS, POSITIONS = 11, 8, 5
 SIZES = "model.hidden_size=4 model.embedding_size=3 model.fusion_size=7 model.pre_attention_size=10 model.scorer_rank=3"
 
 
-def tiny_model(row, settings="", seed=0, dtype="float32"):
+def tiny_model(row, settings="", seed=0, precision="float32"):
     config = load_config(row, f"{SIZES} model.dropout=0 {settings}".split())
     keras.utils.set_random_seed(seed)
-    model = Seq2Seq(config, WORDS, WORDS, CHANNELS, dtype=dtype)
+    model = build_model(config, source_words=WORDS, target_words=WORDS, feature_size=CHANNELS, precision=precision)
     random = np.random.default_rng(seed)
     for weight in model.trainable_weights:  # no bias stays zero, so that a forgotten one shows
         weight.assign(random.normal(0, 0.6, weight.shape))
@@ -30,7 +31,7 @@ def tiny_batch(config, seed=0):
     has_photo = np.array([True, config.data.missing_images != "mask", True])
     features = random.random((3, POSITIONS, CHANNELS), np.float32) * has_photo[:, None, None]
     source = Source(source, np.int32([5, 1, 3]), features, has_photo)
-    batch = Batch(source, target, np.int32([2, 4, 3]), np.int32(3), Noise(np.int32([seed, 0]), np.int32(0)))
+    batch = Batch(source, target, np.int32([2, 4, 3]), np.int32(3), RandomKey(np.int32([seed, 0]), np.int32(0)))
     return tf.nest.map_structure(tf.constant, batch)
 
 
@@ -43,10 +44,10 @@ def sentences(batch):
 
 def step_by_step(model, source, target):
     """Log-probabilities (batch, time, words) by the decoding interface, with nothing but ordinary gradients."""
-    encoded = model.encode(source)
-    state, previous, rows = model.initial_state(encoded), tf.zeros_like(target[:, 0]), []
+    state, memory, _ = model.encode(source)
+    previous, rows = tf.zeros_like(target[:, 0]), []
     for t in range(target.shape[1]):
-        output, state, _ = model.step(previous, state, encoded.memory)
+        output, state, _ = model.step(previous, state, memory)
         rows.append(model.predictor.log_probs(output))
         previous = target[:, t]
     return tf.stack(rows, axis=1)

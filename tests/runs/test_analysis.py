@@ -51,6 +51,7 @@ def test_score_prefers_the_learnt_translation(text_run, tmp_path):
     assert float(wrong) < -2 < float(right) < 0 and (right_tokens, wrong_tokens) == ("5", "7")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("row", ["attention_product", "text_only"])
 def test_probe_tells_a_model_that_needs_its_picture_from_one_without(row, tmp_path):
     config = write_corpus(tmp_path, row)
@@ -96,9 +97,10 @@ def test_the_papers_grid_has_both_tables():
     for job in jobs:
         row, model = grid.rows[job.row], job.config.model
         assert row.d == {"attention": model.fusion_size, "pre-attention": model.pre_attention_size}.get(row.curve)
-    assert len(load_grid("colours.yaml", [], [])[1]) == 5
+    assert len(load_grid("colours.yaml", [], [])[1]) == 6
 
 
+@pytest.mark.slow
 def test_reproduce_runs_chosen_rows_and_merges_results(tmp_path):
     write_corpus(tmp_path)
     grid = tmp_path / "grid.yaml"

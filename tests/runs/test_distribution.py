@@ -2,12 +2,14 @@
 
 import json
 import os
+import signal
 import socket
+import time
 
 import pytest
 
 from tests.corpora import refusal, train, train_arguments, write_corpus
-from tests.runs.processes import assert_same_state, finish, start
+from tests.runs.processes import assert_same_state, finish, start, wait_until
 
 # Eight sentences make batches of five and three. AdaGrad, unlike Adam, does not hide a wrongly scaled gradient.
 SETTINGS = (
@@ -25,6 +27,7 @@ def alone(shared):
     return shared("alone", lambda folder: train(write_corpus(folder, "attention_product"), folder / "run", SETTINGS))
 
 
+@pytest.mark.slow
 def test_two_logical_devices(alone, tmp_path):
     arguments = train_arguments(alone / "own.yaml", tmp_path, f"{SETTINGS} train.distribute=mirrored train.xla=true")
     code, _, stderr = finish(start(*arguments, before=TWO_DEVICES))
@@ -32,6 +35,7 @@ def test_two_logical_devices(alone, tmp_path):
     assert_same_state(tmp_path, alone / "run", tolerance=2e-5)
 
 
+@pytest.mark.slow
 def test_two_workers_of_which_only_the_chief_writes(alone, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as first, socket.create_server(("127.0.0.1", 0)) as second:
         cluster = {"worker": [f"127.0.0.1:{each.getsockname()[1]}" for each in (first, second)]}
@@ -51,6 +55,24 @@ def test_two_workers_of_which_only_the_chief_writes(alone, tmp_path):
     assert chief[0] == other[0] == 0, (chief, other)
     assert "on 2 devices" in chief[2] and not other[1] and not (tmp_path / "1").exists()
     assert_same_state(tmp_path / "0", alone / "run", tolerance=2e-5)
+
+
+@pytest.mark.slow
+def test_a_worker_that_waits_for_the_others_obeys_sigterm(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as first, socket.create_server(("127.0.0.1", 0)) as second:
+        ports = [each.getsockname()[1] for each in (first, second)]
+    setting = {"cluster": {"worker": [f"127.0.0.1:{port}" for port in ports]}, "task": {"type": "worker", "index": 0}}
+    arguments = train_arguments(write_corpus(tmp_path), tmp_path / "run", "train.distribute=multi_worker")
+    worker = start(*arguments, env=os.environ | {"TF_CONFIG": json.dumps(setting)})
+
+    def listening():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", ports[0])) == 0
+
+    wait_until(listening, worker)
+    time.sleep(1)  # TensorFlow sets its own handler at about this time
+    worker.terminate()
+    assert finish(worker)[0] == 128 + signal.SIGTERM
 
 
 def test_multi_worker_needs_tf_config(tmp_path, monkeypatch):

@@ -8,7 +8,7 @@ import pytest
 from mmnmt_tf import Translator
 from mmnmt_tf.config.schema import SCORERS
 from tests.corpora import ENGLISH, GERMAN, TOKENIZED, features, train, write_corpus
-from tests.rows import TABLE_1
+from tests.rows import TABLE_1, slow_after
 
 SUBWORDS = "text.subword_size=120 text.subwords"
 OPTIONS = [
@@ -32,7 +32,7 @@ OPTIONS = [
 ]
 
 
-@pytest.mark.parametrize(("row", "settings"), OPTIONS)
+@pytest.mark.parametrize(("row", "settings"), slow_after(1, OPTIONS))
 def test_contract(row, settings, tmp_path):
     run = train(write_corpus(tmp_path, row), tmp_path / "run", settings)
     assert (run / "test.de").read_text(encoding="utf-8").splitlines() == TOKENIZED

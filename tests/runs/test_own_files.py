@@ -52,7 +52,7 @@ def with_nan():
 FAULTS = {
     "short target": (lambda f: write_lines(f / "text.de", GERMAN[:7]), ["8  ", "7  ", "text.en", "text.de"]),
     "short features": (lambda f: np.save(f / "maps.npy", features(6)), ["8  ", "6  ", "maps.npy"]),
-    "pooled features": (lambda f: np.save(f / "maps.npy", np.ones((8, 2048))), ["(8, 2048)", "(N, 14, 14, 1024)"]),
+    "one number a photo": (lambda f: np.save(f / "maps.npy", np.ones(8)), ["(8,)", "(N, rows, columns, width)"]),
     "NaN in features": (lambda f: np.save(f / "maps.npy", with_nan()), ["maps.npy", "line 6", "NaN"]),
     "Latin-1": (
         lambda f: (f / "text.de").write_bytes("\n".join(GERMAN).encode("latin-1")),

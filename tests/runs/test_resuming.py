@@ -9,8 +9,8 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from mmnmt_tf import Translator
-from mmnmt_tf.run_folder import RunFolder
-from mmnmt_tf.training.admission import stored_progress
+from mmnmt_tf.runs.folder import RunFolder
+from mmnmt_tf.training.resuming import stored_progress
 from tests.corpora import ENGLISH, GERMAN, output, refusal, train, train_arguments, write_corpus, write_lines
 from tests.images.fixtures import picture
 from tests.runs.processes import assert_same_state, contents, finish, start, wait_until
@@ -31,6 +31,7 @@ def assert_same_run(first, second):
     assert stored_progress(RunFolder(first)).validations == stored_progress(RunFolder(second)).validations
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("row", "settings"),
     [
@@ -50,6 +51,7 @@ def test_n_steps_equal_k_steps_a_restart_and_the_rest(row, settings, tmp_path):
     assert_same_run(train(config, tmp_path / "split", f"{settings}14"), straight)
 
 
+@pytest.mark.slow
 def test_signals_and_a_full_disk_lose_nothing_and_a_second_process_is_refused(tmp_path):
     config, run = write_corpus(tmp_path), RunFolder(tmp_path / "run")
     settings = f"{NOISY} train.validate_every=50 train.checkpoint_every=10 train.max_steps=400"

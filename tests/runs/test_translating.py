@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from mmnmt_tf import InputError, Translator
-from mmnmt_tf.run_folder import RunFolder
+from mmnmt_tf.runs.folder import RunFolder
 from tests.corpora import (
     ENGLISH,
     GERMAN,
@@ -32,6 +32,7 @@ UNSEEN = [
 ]
 
 
+@pytest.mark.slow
 def test_a_moved_run_translates_the_same_in_a_new_process_without_noise(photo_run, tmp_path, monkeypatch):
     moved, corpus = shutil.copytree(photo_run, tmp_path / "moved"), photo_run.parent
     config = moved / "config.yaml"
@@ -40,6 +41,12 @@ def test_a_moved_run_translates_the_same_in_a_new_process_without_noise(photo_ru
     monkeypatch.setenv("MMNMT_CACHE", str(tmp_path / "cache"))
     files = "--source", corpus / "text.en", "--images", corpus / "photos.txt", "--image-dir", corpus / "photos"
     assert finish(start("translate", moved, *files, "--tokenized")) == (0, (photo_run / "test.de").read_text(), "")
+
+
+@pytest.mark.slow
+def test_a_subword_model_writes_no_notices(masked_run, monkeypatch):
+    monkeypatch.delenv("TF_CPP_MIN_LOG_LEVEL")
+    assert finish(start("translate", masked_run, "--text", ENGLISH[0])) == (0, f"{GERMAN[0]}\n", "")
 
 
 def test_one_line_out_for_each_line_in(text_run):
@@ -69,6 +76,7 @@ def test_n_best_in_moses_form(text_run):
     assert "--beam" in refusal("translate", text_run, "--n-best", 4, "--beam", 2, "--text", "A dog.")
 
 
+@pytest.mark.slow
 def test_batch_size_padding_and_the_form_of_a_photo_change_nothing(photo_run, resnet_weights, tmp_path):
     corpus, translator = photo_run.parent, Translator.load(photo_run)
     sentences, photos = [*UNSEEN, *ENGLISH[:4]], photos_of(corpus)
@@ -132,6 +140,7 @@ def test_ensembles_need_one_vocabulary(text_run, masked_run):
     assert "different vocabularies" in refusal("translate", text_run, masked_run, "--text", "A dog.")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("settings", "expected"),
     [
@@ -146,14 +155,14 @@ def test_unknown_words_follow_the_attention(settings, expected, tmp_path, monkey
     write_lines(tmp_path / "text.de", [f"er sieht m{index} heute" for index in range(8)])
     settings = settings.format(write_lines(tmp_path / "words.txt", ["Zebra\tStreifenpferd"]))
 
-    def on_the_third_word(self, source, targets):
+    def on_the_third_word(models, source, targets):
         """So small a corpus can be learnt without aligning, so the alignment is given. The end mark must not win."""
         import tensorflow as tf
 
         weights = tf.one_hot(2, tf.shape(source.ids)[1]) + 2 * tf.one_hot(source.lengths - 1, tf.shape(source.ids)[1])
         return {"words": weights[:, None, None] + tf.zeros_like(targets, tf.float32)[..., None]}
 
-    monkeypatch.setattr("mmnmt_tf.decoding.ensemble.Ensemble.attention", on_the_third_word)
+    monkeypatch.setattr("mmnmt_tf.decoding.ensemble.attention", on_the_third_word)
     run = train(config, tmp_path / "run", f"text.min_count=2 train.max_steps=30 {settings}")
     assert Translator.load(run).translate(["He sees n7 today", "He sees zebra today"]) == expected
 
@@ -167,13 +176,14 @@ def test_averaging(photo_run, text_run, tmp_path):
         np.testing.assert_allclose(array, weights[name] + (name == "predictor/bias"), atol=1e-6)
     assert Translator.load(mean.path).translate(ENGLISH[:1], photos_of(photo_run.parent)[:1]) == LOWER[:1]
 
-    hashes = "pre_attention/fusion/pooling/hashes/0"
+    hashes = "visual/pre_attention/fusion/pooling/hashes/0"
     other.write_arrays(other.model_file, weights | {hashes: weights[hashes][::-1].copy()})
     assert "different MCB hashes" in refusal("average", first, other, "--out", tmp_path / "no")
     assert "differ in model.fusion" in refusal("average", first, text_run, "--out", tmp_path / "no")
     assert "not empty" in refusal("average", first, first, "--out", other)
 
 
+@pytest.mark.slow
 def test_the_documented_plugin_trains_and_a_run_never_loads_it_by_itself(tmp_path):
     page = (Path(__file__).parents[2] / "docs" / "extending.md").read_text(encoding="utf-8")
     plugin = tmp_path / "mine.py"

@@ -12,10 +12,13 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 
 from mmnmt_tf import Translator
 from mmnmt_tf.serving.server import create_app
-from tests.corpora import ENGLISH, GERMAN, output, photos_of, train, write_corpus
-from tests.images.fixtures import encode, exif, picture
+from tests.corpora import ENGLISH, GERMAN, output, photos_of, refusal, train, write_corpus
+from tests.images.fixtures import HEIC, encode, exif, jpeg_with_a_malformed_tag, picture
+from tests.runs.processes import finish, start
 
-SENTENCES = [*ENGLISH[:2], 'A "white" dog, 3.5 m away, isn\'t red!', "", "Zoë\u00a0sings <unk>"]
+pytestmark = pytest.mark.slow
+
+SENTENCES = [*ENGLISH[:2], 'A "white" dog, 3.5 m away, isn\'t red!', "", "Zoë\u00a0si\u00adngs <unk> İz"]
 ONLY_TENSORFLOW = """
 import json, sys
 import tensorflow as tf, tensorflow_text
@@ -116,6 +119,8 @@ def test_a_cased_subword_model_with_an_optional_photo(masked_run, tmp_path):
     photos = [None, None, *(path.read_bytes() for path in photos_of(masked_run.parent)[:3])]
     found = called(model.signatures["serving_default"], text=SENTENCES, image=[photo or b"" for photo in photos])
     assert found == expected([masked_run], SENTENCES, photos) and found[0][:2] == GERMAN[:2]
+    with pytest.raises(tf.errors.InvalidArgumentError, match="1,000 subword pieces"):
+        called(model.signatures["serving_default"], text=["ab" * 2500], image=[b""])
 
 
 def test_a_text_model_with_word_lists_takes_text_alone_and_each_export_is_a_new_version(tmp_path):
@@ -124,7 +129,9 @@ def test_a_text_model_with_word_lists_takes_text_alone_and_each_export_is_a_new_
     )
     run, out = train(write_corpus(tmp_path), tmp_path / "run", settings), tmp_path / "export"
     (out / "7").mkdir(parents=True)
+    (out / ".partial.killed" / "model").mkdir(parents=True)
     assert output("export", run, "--out", out) == f"{out / '8'}\n"
+    assert not list(out.glob(".partial*"))
     model = tf.saved_model.load(str(out / "8"))
     assert set(model.signatures) == {"serving_default", "with_attention"}
     found = called(model.signatures["serving_default"], text=SENTENCES)
@@ -132,7 +139,33 @@ def test_a_text_model_with_word_lists_takes_text_alone_and_each_export_is_a_new_
 
 
 def test_an_export_that_differs_from_its_run_never_appears(text_run, tmp_path, monkeypatch):
-    monkeypatch.setattr("mmnmt_tf.serving.moses_graph.GraphMoses.detokenize", lambda self, lines: lines + "!")
-    with pytest.raises(RuntimeError, match="serving_default gave"):
-        output("export", text_run, "--out", tmp_path)
-    assert not list(tmp_path.iterdir())
+    monkeypatch.setattr("mmnmt_tf.export.moses_graph.GraphMoses.detokenize", lambda self, lines: lines + "!")
+    assert "serving_default gave" in refusal("export", text_run, "--out", tmp_path)
+    assert {path.name for path in tmp_path.iterdir()} <= {".lock"}
+
+
+@pytest.mark.parametrize("limit", [1000, 200_000])
+def test_a_full_disk_is_named_and_leaves_nothing(text_run, tmp_path, limit):
+    """A limit on the size of files stands in for it. The weights are written first, and then the larger graph."""
+    small_files = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({limit},) * 2)"
+    code, _, stderr = finish(start("export", text_run, "--out", tmp_path, before=small_files))
+    assert code == 1 and "disk is full" in stderr and {path.name for path in tmp_path.iterdir()} <= {".lock"}
+
+
+def test_the_server_reads_every_photo_as_the_command_line_does(export, photo_run, text_run):
+    photos = [
+        HEIC,
+        jpeg_with_a_malformed_tag(6),
+        encode(picture(1), "AVIF"),
+        encode(picture(2), "TIFF", exif=exif(8)),
+        encode(picture(3).convert("P"), "BMP"),
+    ]
+    rows = [
+        {"text": text, "image": {"b64": base64.b64encode(photo).decode()}}
+        for text, photo in zip(SENTENCES, photos, strict=True)
+    ]
+    with TestClient(create_app(export)) as client:
+        found = client.post("/v1/models/mmnmt:predict", json={"instances": rows}).json()["predictions"]
+    assert [[row[key] for row in found] for key in ("translation", "score")] == expected(
+        [photo_run, text_run], SENTENCES, photos
+    )

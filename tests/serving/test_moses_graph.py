@@ -6,15 +6,15 @@ import pytest
 import tensorflow as tf
 
 from mmnmt_tf.data.moses import Moses
-from mmnmt_tf.serving.moses_graph import GraphMoses
+from mmnmt_tf.export.moses_graph import GraphMoses
 
 LANGUAGES = ["en", "de", "fr", "it", "cs", "fi", "ga", "zh", "ko", "xx"]
 WORDS = (
     "a dog Jones Hans s t li mail ssa Dr Mr No no Art pp Nr z.B ca bzw U.S.A e.g M г I l qu don Straße Über café "
-    "cafe\u0301 ÉTÉ İ ΟΔΟΣ žluť Собака 犬 が 개 犬l' हिन्दी 1 5 12 1990 3,5 1.000 ٣ ½ ² 😀 <unk> </s> @@ "
+    "cafe\u0301 ÉTÉ İ ΟΔΟΣ žluť Собака 犬 が 개 犬l' हिन्दी วิ่ง 1 5 12 1990 3,5 1.000 ٣ ½ ² 😀 <unk> </s> @@ "
     "@-@ &amp; &apos;"
 )
-MARKS = [*".....,,,''''\"\"\"--:;!?()[]{}<>&|%$€¿/\\`´„“”‘’‚«»–—…", "...", "..", "''", "\0", "\x07", "\u200b"]
+MARKS = [*".....,,,''''\"\"\"--:;!?()[]{}<>&|%$€¿/\\`´„“”‘’‚«»–—…", "...", "..", "''", "\0", "\x07", "\u200b", "\xad"]
 GAPS = ["", "", "", "", " ", " ", " ", " ", "  ", "\t", "\xa0", "\n", "\u2028", "\x85", "\x1c"]
 
 
@@ -34,13 +34,15 @@ def assert_agrees(method, lines, expected):
     assert [row for row in zip(lines, run(method, lines), expected, strict=True) if row[1] != row[2]][:5] == []
 
 
-def assert_both_ways(language, lowercase, lines):
-    moses, graph = Moses(language, lowercase), GraphMoses(language, lowercase)
+def assert_both_ways(language, lowercase, lines, rules=2):
+    moses = Moses(language, lowercase, rules)
+    graph = GraphMoses(moses)
     tokenised = [" ".join(moses.tokenize(line)) for line in lines]
     assert_agrees(graph.tokenize, lines, tokenised)
     assert_agrees(graph.detokenize, tokenised, [moses.detokenize(line.split()) for line in tokenised])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("lowercase", [True, False])
 @pytest.mark.parametrize("language", ["en", "de"])
 def test_equals_moses_on_multi30k(multi30k, language, lowercase):
@@ -59,7 +61,7 @@ def test_equals_moses_on_generated_text(language, lowercase):
 def test_detokenises_tokens_that_only_a_subword_model_could_write(language):
     lines = generated(language, 1000, [*MARKS, "&quot;", "&apos;", "&lt;", "&#91;", "&bar;"])
     moses = Moses(language)
-    assert_agrees(GraphMoses(language).detokenize, lines, [moses.detokenize(line.split()) for line in lines])
+    assert_agrees(GraphMoses(moses).detokenize, lines, [moses.detokenize(line.split()) for line in lines])
 
 
 def test_equals_moses_on_each_character():
@@ -68,12 +70,16 @@ def test_equals_moses_on_each_character():
     assert_both_ways("en", True, [f"{c}'{c},1 b. {c}" for c in known])
 
 
+def test_equals_moses_under_the_first_rules():
+    assert_both_ways("en", True, generated(1, 1000), rules=1)
+
+
 def test_broken_utf8_is_replaced():
-    assert run(GraphMoses("en").tokenize, [b"A \xff dog."]) == ["a \ufffd dog ."]
+    assert run(GraphMoses(Moses("en")).tokenize, [b"A \xff dog."]) == ["a \ufffd dog ."]
 
 
 def test_works_in_a_saved_model_at_any_batch_size(tmp_path):
-    graph, module = GraphMoses("en"), tf.Module()
+    graph, module = GraphMoses(Moses("en")), tf.Module()
     lines = [tf.TensorSpec([None], tf.string)]
     module.tokenize = tf.function(graph.tokenize, input_signature=lines)
     module.detokenize = tf.function(graph.detokenize, input_signature=lines)

@@ -264,3 +264,12 @@ def test_the_benchmark_drives_a_real_server(export, tmp_path):
     command = [sys.executable, tool, export, "--data", tmp_path, "--requests", "40", "--single-requests", "5"]
     report = subprocess.run(command, check=True, capture_output=True, text=True, timeout=120).stdout
     assert "clients: 16, requests: 40, failures: 0" in report
+
+
+def test_a_reply_and_the_photos_to_convert_have_limits(client, monkeypatch):
+    monkeypatch.setattr("mmnmt_tf.serving.served_model.MAX_REPLY_VALUES", 1000)
+    monkeypatch.setattr("mmnmt_tf.serving.photo_checks.MAX_PIXELS", 64 * 48)
+    for request in (row() | {"signature_name": "with_attention"}, row(image=b64(photo_bytes(form="TIFF")))):
+        assert client.post(PREDICT, json=request).status_code == 200
+        refused = client.post(PREDICT, json=request | {"instances": request["instances"] * 2})
+        assert refused.status_code == 413 and ("1,000" in refused.text or "3,072" in refused.text)

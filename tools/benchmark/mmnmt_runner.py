@@ -14,7 +14,7 @@ from typing import Any
 from mmnmt_tf.config import load_config
 from mmnmt_tf.data.corpus import load_corpus
 from mmnmt_tf.data.lines import read_lines
-from mmnmt_tf.run_folder import RunFolder
+from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.runtime import start_tensorflow
 
 STARTED = time.perf_counter()
@@ -53,9 +53,9 @@ def warm_up(trainer: Any, steps: int) -> float:
     """Train on the first batch of each shape in the coming steps, so that compiling is over. Return the tokens."""
     import tensorflow as tf
 
-    from mmnmt_tf.layers.cross_entropy import TOKEN_STEP
-    from mmnmt_tf.model.seq2seq import LENGTH_STEP
-    from mmnmt_tf.training.feed import BATCH
+    from mmnmt_tf.fast.cross_entropy import TOKEN_STEP
+    from mmnmt_tf.fast.xla import LENGTH_STEP
+    from mmnmt_tf.training.feed import batch_spec
 
     seen: set[tuple[object, ...]] = set()
     tokens = []
@@ -69,7 +69,8 @@ def warm_up(trainer: Any, steps: int) -> float:
                 tokens.append(count)
                 yield batch
 
-    trainer.model.fit(tf.data.Dataset.from_generator(new_shapes, output_signature=BATCH), shuffle=False, verbose=0)
+    spec = batch_spec(trainer.images.spec.width if trainer.images.spec else 1)
+    trainer.model.fit(tf.data.Dataset.from_generator(new_shapes, output_signature=spec), shuffle=False, verbose=0)
     return sum(tokens)
 
 
@@ -86,7 +87,7 @@ def train(args: argparse.Namespace, scratch: Path) -> dict[str, float]:
         on_train_batch_end=lambda step, logs: tokens.append(logs["tokens"]),
     )
     trainer.fit([timer])
-    # The first step starts the input pipeline, and the last ends with a checkpoint.
+    # The first step starts the input pipeline, and the last ends with a validation and a checkpoint.
     rate = sum(tokens[1:-1]) / (times[-1] - times[1])
     return {
         "tokens_per_second": rate,
@@ -99,13 +100,16 @@ def train(args: argparse.Namespace, scratch: Path) -> dict[str, float]:
 
 def translate(args: argparse.Namespace, scratch: Path) -> dict[str, float]:
     trainer = make_trainer(args.work, scratch, args.config, args.set)
-    from mmnmt_tf.data.pictures import Pictures
+    from mmnmt_tf.data.line_features import LineFeatures
 
     # `length` decoder steps, as the peers take: our last one writes the end mark.
-    trainer.runner.pipeline.exact_length = args.length - 1
+    translator = trainer.scoring.translator
+    translator.pipeline.exact_length = args.length - 1
 
     def run(lines: list[str]) -> int:
-        found = dict(trainer.runner.translate(lines, Pictures.none(len(lines)), args.beam, 1, args.batch_size))
+        found = dict(
+            translator.search_lines(lines, LineFeatures.none(len(lines)), beam=args.beam, batch_size=args.batch_size)
+        )
         (scratch / "output").write_text("".join(f"{found[line][0].text}\n" for line in range(len(lines))))
         return sum(len(each[0].text.split()) + 1 for each in found.values())
 

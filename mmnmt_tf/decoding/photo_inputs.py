@@ -1,0 +1,89 @@
+"""Turns a caller's photos or features into those that the runs were trained on, or refuses them."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from mmnmt_tf.data.corpus import Split
+from mmnmt_tf.data.line_features import LineFeatures, features_of
+from mmnmt_tf.errors import InputError
+from mmnmt_tf.images.encoders import weights_fingerprint
+from mmnmt_tf.images.extractor import Extractor
+from mmnmt_tf.images.photos import Photo
+from mmnmt_tf.images.spec import FeatureSpec
+from mmnmt_tf.images.store import FeatureStore, as_features
+from mmnmt_tf.runs.loading import LoadedRun
+
+Images = Sequence[Photo | None] | np.ndarray | FeatureStore
+UNKNOWN_ORIGIN = "was trained on features of unknown origin, so it cannot read photos. Give it features instead"
+
+
+class PhotoInputs:
+    def __init__(self, runs: Sequence[LoadedRun]) -> None:
+        self._runs = runs  # the multimodal ones
+
+    def features(self, images: Images) -> LineFeatures:
+        if isinstance(images, FeatureStore):
+            self._check_store(images)
+            return LineFeatures(np.arange(len(images)), images.take)
+        if isinstance(images, np.ndarray):
+            array, spec = as_features(images)
+            self._check_spec(spec, "The feature array")
+            return LineFeatures(np.arange(len(images)), array.__getitem__)
+        photos = [photo for photo in images if photo is not None]
+
+        def fetch(rows: np.ndarray) -> np.ndarray:
+            return as_features(self._extractor.features([photos[row] for row in rows]))[0]
+
+        return LineFeatures.packed([photo is not None for photo in images], fetch)
+
+    def of_split(self, split: Split) -> LineFeatures:
+        if split.store:
+            self._check_store(split.store)
+        return features_of(split, self.weights() if split.photos else "")
+
+    def can_read_photos(self) -> bool:
+        return all(run.folder.image_weights() for run in self._runs)
+
+    def weights(self) -> str:
+        """The image encoder's weights that made every run's training features."""
+        named = {}
+        for run in self._runs:
+            if (weights := run.folder.image_weights()) is None:
+                raise InputError(
+                    f"{run.folder} {UNKNOWN_ORIGIN}, or, if you know which weights made its features, repeat its "
+                    "`mmnmt train` command with --set images.weights=THOSE. That does not train it again."
+                )
+            named[run.folder] = weights
+        weights = next(iter(named.values()))
+        fingerprint = weights_fingerprint(weights)
+        for folder, own in named.items():
+            if (folder.manifest()["image_weights"] or weights_fingerprint(own)) != fingerprint:
+                raise InputError(
+                    f"{folder} was trained with other ResNet weights than {weights} holds. "
+                    "Restore those weights, or leave this run out of the ensemble."
+                )
+        return weights
+
+    @cached_property
+    def _extractor(self) -> Extractor:
+        return Extractor(self.weights())
+
+    def _check_store(self, store: FeatureStore) -> None:
+        self._check_spec(store.spec, str(store.path))
+        for run in self._runs:
+            recorded = run.folder.manifest()["image_weights"]
+            if store.origin and recorded and store.origin.fingerprint != recorded:
+                raise InputError(
+                    f"{store.path} was made by the weights {store.origin.weights}, and {run.folder} was trained with "
+                    f"others. Extract it again with --weights {run.folder.image_weights() or 'and those weights'}."
+                )
+
+    def _check_spec(self, spec: FeatureSpec, name: str) -> None:
+        for run in self._runs:
+            if run.spec and (spec.positions, spec.width) != (run.spec.positions, run.spec.width):
+                raise InputError(
+                    f"{name} has features of shape {spec.shape}, but {run.folder} was trained on {run.spec.shape}. "
+                    "Make them as its training features were made."
+                )

@@ -1,0 +1,1 @@
+"""Writes runs as a SavedModel that needs nothing of this package."""

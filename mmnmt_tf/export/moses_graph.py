@@ -1,0 +1,159 @@
+"""`Moses` as graph ops, so that an exported model takes and gives raw text. The rules are read from sacremoses."""
+
+import re
+import sys
+from functools import cache
+from typing import NamedTuple
+
+import tensorflow as tf
+import tensorflow_text
+from sacremoses.util import CJKChars
+
+from mmnmt_tf.data.moses import AFTER_JOINING, BEFORE_JOINING, Moses, Rule
+from mmnmt_tf.export import re2
+
+_TRIM = ("^ +| +$", "")
+_matches = tf.strings.regex_full_match
+
+
+class GraphMoses:
+    """Holds only patterns: its methods add stateless ops to whichever graph calls them."""
+
+    def __init__(self, moses: Moses) -> None:
+        self.language = moses.language
+        self.lowercase = moses.lowercase
+        self._moses = moses
+
+    def tokenize(self, lines: tf.Tensor) -> tf.Tensor:
+        """Raw text, string (B,) -> tokens joined by one space, string (B,). Broken UTF-8 becomes U+FFFD."""
+        tokenizer = self._moses.tokenizer
+        text = tensorflow_text.normalize_utf8(tf.strings.unicode_transcode(lines, "UTF-8", "UTF-8"), "NFC")
+        text = re2.rewrite(text, [(f"[{re2.spans(old)}]", new) for old, new in self._moses.replacements.items()])
+        # tf.strings.lower stops at a NUL. Moses drops every control character later, so any other can stand in.
+        text = re2.rewrite(text, [_white_space(), _TRIM, (r"\x00", "\x01")])
+        if self.lowercase:
+            text = tf.strings.lower(text, encoding="utf-8")
+        text = re2.rewrite(text + "\n", self._normalising() + self._splitting())
+        text = self._split_full_stops(text)
+        closing = re2.rules([tokenizer.TRAILING_DOT_APOSTROPHE, *tokenizer.MOSES_ESCAPE_XML_REGEXES])
+        return re2.rewrite(text, [*closing, _white_space(), _TRIM])
+
+    def detokenize(self, lines: tf.Tensor) -> tf.Tensor:
+        """Tokens joined by spaces, string (B,) -> text, string (B,)."""
+        detokenizer = self._moses.detokenizer
+        text = re2.rewrite(lines, [_white_space(), _TRIM, *BEFORE_JOINING.get(self.language, [])])
+        unescaping = re2.rules([detokenizer.AGGRESSIVE_HYPHEN_SPLIT, *detokenizer.MOSES_UNESCAPE_XML_REGEXES])
+        tokens = _Tokens.of(re2.rewrite(" " + text + " ", unescaping))
+        text = tokens.join(tf.where(self._follows_space(tokens), " ", "") + tokens.text, "")
+        return re2.rewrite(text, [_TRIM, *AFTER_JOINING.get(self.language, [])])
+
+    def _normalising(self) -> list[Rule]:
+        # No-break spaces are plain ones by now, so their rules could never apply.
+        return re2.rules(rule for rule in self._moses.normalizer.substitutions if "\xa0" not in rule[0])
+
+    def _splitting(self) -> list[Rule]:
+        tokenizer = self._moses.tokenizer
+        apostrophes = {
+            "en": tokenizer.ENGLISH_SPECIFIC_APOSTROPHE,
+            "fr": tokenizer.FR_IT_SPECIFIC_APOSTROPHE,
+            "it": tokenizer.FR_IT_SPECIFIC_APOSTROPHE,
+        }
+        steps = [
+            tokenizer.DEDUPLICATE_SPACE,
+            _TRIM,
+            (r"[\x00-\x1f]", ""),
+            _TRIM,
+            tokenizer.PAD_NOT_ISALNUM,
+            (r"(\.{2,})", r" \1 "),
+            tokenizer.COMMA_SEPARATE_1,
+            tokenizer.COMMA_SEPARATE_2,
+            tokenizer.COMMA_SEPARATE_3,
+            *apostrophes.get(self.language, [tokenizer.NON_SPECIFIC_APOSTROPHE]),
+        ]
+        return re2.rules(steps, [self._moses.word_characters, tokenizer.IsAlnum, tokenizer.IsAlpha, tokenizer.IsN])
+
+    def _split_full_stops(self, text: tf.Tensor) -> tf.Tensor:
+        """Part a word from its final full stop, unless it looks like an abbreviation."""
+        tokenizer = self._moses.tokenizer
+        before_numbers = set(tokenizer.NUMERIC_ONLY_PREFIXES)
+        abbreviations = set(tokenizer.NONBREAKING_PREFIXES) - before_numbers
+        tokens = _Tokens.of(text)
+        following = tokens.neighbour(tokens.text, 1, "")
+        stays = (
+            _matches(tokens.text, rf"\.+|{re2.one_of(abbreviations)}\.")
+            | (_matches(tokens.text, r".*\..*\.") & _matches(tokens.text, f".*[{re2.spans(tokenizer.IsAlpha)}].*"))
+            | _matches(following, f"[{re2.spans(tokenizer.IsLower)}].*")
+            | (_matches(tokens.text, rf"{re2.one_of(before_numbers)}\.") & _matches(following, "[0-9].*"))
+        )
+        return tokens.join(tf.where(stays, tokens.text, tf.strings.regex_replace(tokens.text, r"\.$", " .")), " ")
+
+    def _follows_space(self, tokens: "_Tokens") -> tf.Tensor:
+        """Moses's detokeniser lets each token cling to the one on its left or right, or to neither."""
+        detokenizer = self._moses.detokenizer
+        previous = tokens.neighbour(tokens.text, -1, "")
+
+        def found(source: re.Pattern[str], text: tf.Tensor = tokens.text) -> tf.Tensor:
+            return _matches(text, f".*(?:{re2.pattern(source, [detokenizer.IsAlpha, detokenizer.IsSc])}).*")
+
+        left, right = found(detokenizer.IS_PUNCT), found(detokenizer.IS_CURRENCY_SYMBOL)
+        possessive = tf.zeros_like(left)
+        if self.language == "en":
+            left |= found(detokenizer.IS_ENGLISH_CONTRACTION)
+            possessive = (tokens.text == "'") & _matches(previous, ".*s")
+        if self.language in ("fr", "it", "ga"):
+            before_letter = found(detokenizer.STARTS_WITH_ALPHA, tokens.neighbour(tokens.text, 1, ""))
+            right |= found(detokenizer.IS_FRENCH_CONRTACTION) & before_letter
+        if self.language != "ko":
+            cjk = "[" + "".join(re2.span(first, last) for first, last in CJKChars.ranges) + "]"
+            is_cjk = _matches(tokens.text, cjk + ".*")
+            left |= is_cjk & _matches(previous, ".*" + cjk)
+            right &= ~is_cjk
+        is_quote = found(detokenizer.IS_OPEN_QUOTE)
+        opens = _opening_quotes(tokens, is_quote, possessive)
+        spaced = ~(left | (is_quote & ~opens) | tokens.neighbour(right | opens, -1, False))
+        return spaced | _matches(tokens.text, r"[?!:;\\%]") if self.language == "fr" else spaced
+
+
+class _Tokens(NamedTuple):
+    """The N tokens of a whole batch in one list."""
+
+    text: tf.Tensor  # string (N,)
+    line: tf.Tensor  # int64 (N,)
+    line_count: tf.Tensor
+
+    @classmethod
+    def of(cls, lines: tf.Tensor) -> "_Tokens":
+        indices, text, _ = tf.raw_ops.StringSplitV2(input=lines, sep="")
+        return cls(text, indices[:, 0], tf.size(lines))
+
+    def neighbour(self, values: tf.Tensor, step: int, default: str | bool) -> tf.Tensor:
+        """For each token, the value of the next (step 1) or last (step -1) token in its line."""
+        return tf.where(_shifted(self.line, step, -1) == self.line, _shifted(values, step, default), default)
+
+    def join(self, text: tf.Tensor, separator: str) -> tf.Tensor:
+        return tf.ensure_shape(tf.strings.unsorted_segment_join(text, self.line, self.line_count, separator), [None])
+
+
+def _opening_quotes(tokens: _Tokens, is_quote: tf.Tensor, possessive: tf.Tensor) -> tf.Tensor:
+    """In each line, quotes of one kind open and close in turn. A possessive never opens, and the next quote does."""
+    places = tf.where(is_quote)[:, 0]
+    kinds = tf.strings.regex_replace(tf.gather(tokens.text, places), "^[„“]+$", '"')
+    groups = tf.unique(tf.strings.as_string(tf.gather(tokens.line, places)) + kinds, tf.int64).idx
+    order = tf.argsort(groups * tf.size(is_quote, tf.int64) + places)
+    places, groups = tf.gather(places, order), tf.gather(groups, order)
+    possessive = tf.gather(possessive, places)
+    restarts = (groups != _shifted(groups, -1, -1)) | _shifted(possessive, -1, False)
+    first = tf.gather(tf.where(restarts)[:, 0], tf.cumsum(tf.cast(restarts, tf.int32)) - 1)
+    opens = ((tf.range(tf.size(places, tf.int64)) - first) % 2 == 0) & ~possessive
+    return tf.tensor_scatter_nd_update(tf.zeros_like(is_quote), places[:, None], opens)
+
+
+def _shifted(values: tf.Tensor, step: int, fill: str | int) -> tf.Tensor:
+    edge = tf.constant([fill], values.dtype)
+    return tf.concat([values, edge], 0)[1:] if step == 1 else tf.concat([edge, values], 0)[:-1]
+
+
+@cache
+def _white_space() -> Rule:
+    """Makes one space of any run that `str.split` splits at."""
+    return f"[{re2.spans(''.join(filter(str.isspace, map(chr, range(sys.maxunicode + 1)))))}]+", " "

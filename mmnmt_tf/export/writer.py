@@ -1,0 +1,131 @@
+"""Writes runs as a SavedModel in TensorFlow Serving's numbered layout, and checks it before it appears."""
+
+import errno
+import io
+import logging
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import numpy as np
+import tensorflow as tf
+from filelock import FileLock
+from PIL import Image
+
+from mmnmt_tf.data.sentences import MAX_TOKENS
+from mmnmt_tf.decoding.pipeline import Pipeline
+from mmnmt_tf.decoding.translator import Translator
+from mmnmt_tf.errors import InputError
+from mmnmt_tf.export.signatures import Signatures
+from mmnmt_tf.export.warmup import write_warmup_requests
+from mmnmt_tf.images.extractor import Extractor
+from mmnmt_tf.runtime import native_notices_hidden
+from mmnmt_tf.storage import move_into_place, write_json
+
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 1
+Requests = Mapping[str, Mapping[str, tf.Tensor]]  # each signature's inputs
+
+
+def export_runs(runs: Sequence[Path], out: Path, beam: int | None = None) -> Path:
+    """Add the next version to `out`, and return its folder."""
+    translator = Translator.load(*runs)
+    out.mkdir(parents=True, exist_ok=True)
+    with FileLock(out / ".lock"):
+        # With the lock held, these can only be what a killed export left.
+        for leftover in out.glob(".partial.*"):
+            shutil.rmtree(leftover)
+        # A running server watches for numbered folders, so this one gets its number last.
+        aside = out / ".partial.model"
+        try:
+            _write(translator, aside, beam or translator.pipeline.config.decode.beam)
+            numbers = [int(path.name) for path in out.iterdir() if path.name.isdecimal()]
+            move_into_place(aside, folder := out / str(max(numbers, default=0) + 1))
+            return folder
+        except tf.errors.OpError as error:
+            for code in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG, errno.EACCES, errno.EROFS, errno.EIO):
+                if os.strerror(code) in error.message:  # TensorFlow keeps only the system's words
+                    raise OSError(code, os.strerror(code), str(out)) from None
+            raise
+        finally:
+            shutil.rmtree(aside, ignore_errors=True)
+
+
+def _write(translator: Translator, folder: Path, beam: int) -> None:
+    pipeline, photos = translator.pipeline, translator.photo_inputs
+    weights = photos.weights() if pipeline.multimodal and photos.can_read_photos() else None
+    if pipeline.multimodal and weights is None:
+        log.warning("The origin of the training features is unknown, so this export takes features and refuses photos.")
+    module = tf.Module()
+    module.weights = [weight.value for model in pipeline.models for weight in model.weights]
+    module.resources = pipeline.resources
+    log.info("Writing the SavedModel.")
+    tf.saved_model.save(module, str(folder), Signatures(pipeline, beam, weights).functions())
+    requests = _sample_requests(pipeline, weights)
+    extra = folder / "assets.extra"
+    extra.mkdir()
+    write_warmup_requests(extra / "tf_serving_warmup_requests", requests)
+    write_json(extra / "mmnmt.json", _settings(pipeline, beam, weights))
+    log.info("Checking it against the run.")
+    _check(folder, translator, beam, requests)
+
+
+def _settings(pipeline: Pipeline, beam: int, weights: str | None) -> dict[str, object]:
+    return {
+        "format_version": FORMAT_VERSION,
+        "source_language": pipeline.config.data.source_language,
+        "target_language": pipeline.config.data.target_language,
+        "image": "required" if pipeline.needs_photo else "optional" if pipeline.multimodal else "none",
+        "reads_photos": weights is not None,
+        "max_tokens": MAX_TOKENS,
+        "beam": beam,
+    }
+
+
+def _sample_requests(pipeline: Pipeline, weights: str | None) -> Requests:
+    """Sentences of the model's own words, whatever its language, one with awkward punctuation, and a blank one."""
+    words = [label.replace("▁", "") for label in pipeline.vocabularies.source.labels[2:40] if "&" not in label]
+    sentences = [" ".join(words[::4]), f'"{" ".join(words[1::6]).title()}", 3.5 é & more.', ""]
+    inputs = {"text": tf.constant(sentences)}
+    if pipeline.spec is None:
+        return {"serving_default": inputs, "with_attention": inputs}
+    if weights is None:
+        made_up = np.random.default_rng(0).random((len(sentences), *pipeline.spec.shape), np.float32)
+        return {"from_features": inputs | {"features": tf.constant(made_up)}}
+    photos = [_sample_photo(seed) for seed in range(len(sentences))]
+    features = tf.constant(Extractor(weights).features(photos), tf.float32)
+    with_photos = inputs | {"image": tf.constant(photos)}
+    return {
+        "serving_default": with_photos,
+        "with_attention": with_photos,
+        "from_features": inputs | {"features": features},
+    }
+
+
+def _sample_photo(seed: int) -> bytes:
+    colours = np.random.default_rng(seed).integers(0, 256, (6, 8, 3), np.uint8)
+    file = io.BytesIO()
+    Image.fromarray(colours).resize((320, 240)).save(file, "JPEG")
+    return file.getvalue()
+
+
+def _check(folder: Path, translator: Translator, beam: int, requests: Requests) -> None:
+    first = next(iter(requests.values()))
+    sentences = [text.decode() for text in first["text"].numpy()]
+    images = (
+        first["features"].numpy() if "features" in first else list(first["image"].numpy()) if "image" in first else None
+    )
+    expected = [found[0] for found in translator.n_best(sentences, images, 1, beam=beam)]
+    with native_notices_hidden():
+        loaded = tf.saved_model.load(str(folder))
+    for name, inputs in requests.items():
+        outputs = loaded.signatures[name](**inputs)
+        for wanted, text, score in zip(expected, outputs["translation"].numpy(), outputs["score"].numpy(), strict=True):
+            if text.decode() != wanted.text or not abs(score - wanted.score) < 1e-2:
+                raise InputError(
+                    f"The export's {name} gave {text.decode()!r} ({score:.3f}), and the run {wanted.text!r} "
+                    f"({wanted.score:.3f}), so it was not kept. A GPU's rounding can tip a near tie: export with "
+                    "CUDA_VISIBLE_DEVICES=-1. On a CPU this is a fault of mmnmt, or of a plugin that is random."
+                )

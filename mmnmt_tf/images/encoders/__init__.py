@@ -1,0 +1,23 @@
+"""Pretrained networks that turn a photo into features."""
+
+from typing import Protocol
+
+import tensorflow as tf
+
+from mmnmt_tf.images.encoders.resnet import load_resnet
+from mmnmt_tf.images.encoders.resnet_weights import weights_fingerprint
+from mmnmt_tf.images.spec import FeatureSpec
+
+__all__ = ["ImageEncoder", "load_encoder", "weights_fingerprint"]
+
+
+class ImageEncoder(Protocol):
+    spec: FeatureSpec
+
+    def forward(self, photos: tf.Tensor) -> tf.Tensor:
+        """float32 RGB in 0..255, (N, 224, 224, 3) -> float32 (N, *spec.shape)."""
+
+
+def load_encoder(weights: str) -> ImageEncoder:
+    """`weights` is a value of `images.weights`."""
+    return load_resnet(weights)

@@ -1,0 +1,63 @@
+"""What the layers here are made of."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import keras
+import tensorflow as tf
+
+from mmnmt_tf.errors import InputError
+from mmnmt_tf.fast.journal import project
+
+Shape = tuple[Any, ...]
+T = TypeVar("T")
+
+
+class Linear(keras.layers.Layer):
+    """x W + b over the last axis. Unlike `Dense`, it takes the fast path of `scan`."""
+
+    def __init__(self, inputs: int, units: int, bias: bool, initializer: Any = "glorot_uniform", **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.supports_masking = True
+        self.kernel = self.add_weight(shape=(inputs, units), initializer=initializer, name="kernel")
+        self.bias = self.add_weight(shape=(units,), initializer="zeros", name="bias") if bias else None
+        self.built = True
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        flat = x.shape.rank == 2
+        y = project(x if flat else tf.reshape(x, [-1, self.kernel.shape[0]]), self.kernel)
+        if self.bias is not None:
+            y = tf.nn.bias_add(y, tf.cast(self.bias, y.dtype))
+        return y if flat else with_leading_axes_of(x, y)
+
+
+class BaseLayer(keras.layers.Layer):
+    """A layer whose parts share its precision."""
+
+    def linear(self, inputs: int, units: int, bias: bool = False, initializer: Any = "glorot_uniform") -> Linear:
+        return Linear(inputs, units, bias=bias, initializer=initializer, dtype=self.dtype_policy)
+
+    def build_sublayers(self, probe: Callable[[], object]) -> None:
+        """Build sublayers that wait for their first input, such as `Dense`. Inside a loop it would be too late."""
+        waiting = [layer for layer in self._flatten_layers(include_self=False) if not layer.built]
+        for layer in waiting:
+            layer.dtype_policy = self.dtype_policy
+        if waiting:
+            probe()
+
+
+def with_leading_axes_of(model: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
+    """Unflatten `rows` (n, width) to the shape of `model`, but for the last axis."""
+    shaped = tf.reshape(rows, tf.concat([tf.shape(model)[:-1], [rows.shape[-1]]], 0))
+    return tf.ensure_shape(shaped, [*model.shape[:-1], rows.shape[-1]])
+
+
+def find_class(name: str, built_in: Mapping[str, type[T]], base: type[T]) -> type[T]:
+    """A built-in class, or one registered with Keras. This imports nothing, so a stored name cannot run code."""
+    found = built_in.get(name) or keras.saving.get_registered_object(name)
+    if not (isinstance(found, type) and issubclass(found, base)):
+        raise InputError(
+            f"There is no {base.__name__} called {name}. Use one of {', '.join(built_in)}, or load the file that "
+            "registers yours: mmnmt --plugin FILE.py COMMAND."
+        )
+    return found

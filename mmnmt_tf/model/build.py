@@ -1,0 +1,116 @@
+"""Makes the model that a config describes."""
+
+from typing import Any
+
+from mmnmt_tf.config import Config
+from mmnmt_tf.config.schema import ModelConfig
+from mmnmt_tf.model.embedding import Embedding
+from mmnmt_tf.model.outputs import OUTPUTS
+from mmnmt_tf.model.recurrent.decoder import RecurrentDecoder
+from mmnmt_tf.model.recurrent.encoder import RecurrentEncoder
+from mmnmt_tf.model.seq2seq import Seq2Seq
+from mmnmt_tf.model.visual import GridFeatures
+
+
+def build_model(
+    config: Config, *, source_words: int, target_words: int, feature_size: int, precision: str = "float32"
+) -> Seq2Seq:
+    """The parts draw their first weights in the order in which they are made here."""
+    model, dtype = config.model, precision if precision == "float32" else f"mixed_{precision}"
+
+    def embedding(words: int) -> Embedding:
+        return Embedding(words=words, width=model.embedding_size, scale=model.scale_embeddings, dtype=dtype)
+
+    target_embedding = embedding(target_words)
+    source_embedding = None if model.tie_embeddings == "all" else embedding(source_words)
+    encoder = _encoder(model, dtype)
+    visual = _visual(config, encoder.output_size, feature_size, dtype) if model.multimodal else None
+    decoder = _decoder(config, encoder.output_size, feature_size if model.multimodal else None, dtype)
+    output = OUTPUTS[model.output](
+        words=target_words,
+        width=decoder.output_size,
+        tied=model.tie_embeddings != "none",
+        samples=model.output_samples,
+        smoothing=config.train.label_smoothing,
+        dtype=dtype,
+    )
+    return Seq2Seq(
+        source_embedding=source_embedding,
+        target_embedding=target_embedding,
+        encoder=encoder,
+        visual=visual,
+        decoder=decoder,
+        output=output,
+        dtype=dtype,
+    )
+
+
+def _encoder(model: ModelConfig, dtype: str) -> RecurrentEncoder:
+    return RecurrentEncoder(
+        embedding_size=model.embedding_size,
+        cell=_cell(model),
+        layers=model.encoder_layers,
+        embedding_dropout=_rate(model.embedding_dropout, model),
+        annotation_dropout=_rate(model.annotation_dropout, model),
+        variational=model.variational_dropout,
+        dtype=dtype,
+    )
+
+
+def _visual(config: Config, text_size: int, feature_size: int, dtype: str) -> GridFeatures:
+    model = config.model
+    pre_attention = {
+        "units": model.hidden_size,
+        "fusion": model.pre_attention,
+        "d": model.pre_attention_size,
+        "normalize": model.pre_attention_normalize,
+    }
+    return GridFeatures(
+        text_size=text_size,
+        feature_size=feature_size,
+        normalize=config.images.normalize,
+        pre_attention=None if model.pre_attention == "none" else pre_attention,
+        dtype=dtype,
+    )
+
+
+def _decoder(config: Config, text_size: int, image_size: int | None, dtype: str) -> RecurrentDecoder:
+    model = config.model
+    return RecurrentDecoder(
+        embedding_size=model.embedding_size,
+        text_size=text_size,
+        image_size=image_size,
+        output_size=model.hidden_size if model.tie_embeddings == "none" else model.embedding_size,
+        cell=_cell(model),
+        attention={
+            "units": model.hidden_size,
+            "fusion": model.fusion,
+            "d": model.fusion_size,
+            "normalize": model.fusion_normalize,
+            "scale": model.scale_fusion,
+            "scorer": model.scorer,
+            "rank": model.scorer_rank,
+            "stand_in": config.data.missing_images == "mask",
+        },
+        input_feeding=model.input_feeding,
+        conditional=model.conditional,
+        deep_output=model.deep_output,
+        embedding_dropout=_rate(model.embedding_dropout, model),
+        output_dropout=_rate(model.output_dropout, model),
+        variational=model.variational_dropout,
+        dtype=dtype,
+    )
+
+
+def _cell(model: ModelConfig) -> dict[str, Any]:
+    return {
+        "kind": model.cell,
+        "units": model.hidden_size,
+        "layer_norm": model.layer_norm,
+        "orthogonal": model.orthogonal,
+        "dropout": model.dropout if model.variational_dropout else 0.0,
+    }
+
+
+def _rate(own: float | None, model: ModelConfig) -> float:
+    return model.dropout if own is None else own

@@ -1,0 +1,1 @@
+"""Run folders: their layout, loading them, and averaging them."""

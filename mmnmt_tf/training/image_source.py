@@ -1,0 +1,66 @@
+"""Which weights made a run's features, and so which may read photos for it later."""
+
+from typing import NamedTuple
+
+from mmnmt_tf.config import Config
+from mmnmt_tf.config.schema import WEIGHT_SOURCES
+from mmnmt_tf.data.corpus import Corpus
+from mmnmt_tf.errors import InputError
+from mmnmt_tf.images.encoders import weights_fingerprint
+from mmnmt_tf.images.spec import FeatureSpec, spec_of_weights
+from mmnmt_tf.runs.folder import RunFolder
+
+
+class ImageSource(NamedTuple):
+    spec: FeatureSpec | None = None  # None for a text-only model
+    fingerprint: str | None = None  # of the weights, unless the features' origin is unknown
+    weights: str | None = None  # what reads photos, if anything can
+
+
+def find_image_source(config: Config, corpus: Corpus, named: bool, earlier: RunFolder | None) -> ImageSource:
+    """`named` says that the user chose `images.weights`. `earlier` is the run that goes on, if any."""
+    train, weights = corpus.train, config.images.weights
+    spec = train.feature_spec(weights)
+    if spec is None:
+        return ImageSource()
+    if train.store is None:
+        source = ImageSource(spec, weights_fingerprint(weights), weights)
+    elif origin := train.store.origin:
+        if named and weights_fingerprint(weights) != origin.fingerprint:
+            raise InputError(
+                f"{train.store.path} was made by the weights {origin.weights}, but images.weights is {weights}. "
+                "Name the weights that made it."
+            )
+        known = origin.weights if origin.weights in WEIGHT_SOURCES else None
+        source = ImageSource(spec, origin.fingerprint, weights if named else known)
+    else:
+        source = ImageSource(spec, None, weights if named and spec == spec_of_weights(weights) else None)
+    if earlier:
+        recorded = earlier.manifest()["image_weights"]
+        if recorded and source.fingerprint and recorded != source.fingerprint:
+            raise InputError(f"{earlier} was trained with other ResNet weights than {weights}. Choose another --out.")
+        source = ImageSource(spec, source.fingerprint or recorded, source.weights or earlier.image_weights())
+    _check_other_splits(corpus, source)
+    return source
+
+
+def _check_other_splits(corpus: Corpus, source: ImageSource) -> None:
+    for name, split in corpus.splits().items():
+        if split.photos and source.weights is None:
+            raise InputError(
+                f"data.{name} has photos, but it is unknown which weights made the training features. "
+                f"Set images.weights to them, or give data.{name}.features."
+            )
+        if split.store is None or source.spec is None:
+            continue
+        if split.store.spec.shape != source.spec.shape:
+            raise InputError(
+                f"{split.store.path} has features of shape {split.store.spec.shape}, and the training data "
+                f"{source.spec.shape}. Make all splits in the same way."
+            )
+        origin = split.store.origin
+        if origin and source.fingerprint and origin.fingerprint != source.fingerprint:
+            raise InputError(
+                f"{split.store.path} was made by the weights {origin.weights}, and the training features by others. "
+                "Extract all splits with the same weights."
+            )
