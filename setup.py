@@ -2,8 +2,8 @@ from pathlib import Path
 
 from setuptools import find_packages, setup
 
-SERVE = ["fastapi>=0.115", "uvicorn>=0.30"]
-TEST = [*SERVE, "httpx", "hypothesis", "pytest", "pytest-xdist", "selenium"]
+SERVE = ["fastapi>=0.115", "prometheus-client>=0.20", "uvicorn>=0.30"]
+TEST = [*SERVE, "httpx", "hypothesis", "jsonschema", "pytest", "pytest-xdist", "selenium"]
 
 setup(
     name="mmnmt",
@@ -30,6 +30,7 @@ setup(
         "matplotlib>=3.9",
         "nltk>=3.9.1",
         "numpy>=2.0",
+        "openpyxl>=3.1",
         "pi-heif>=1.0",
         "pillow>=11.3",
         "pydantic>=2.9,<3",
@@ -45,7 +46,7 @@ setup(
         "serve": SERVE,
         "gpu": ["tensorflow[and-cuda]>=2.22,<2.23"],
         "test": TEST,
-        "dev": [*TEST, "mypy", "ruff", "types-PyYAML", "types-tqdm"],
+        "dev": [*TEST, "mypy", "ruff", "types-openpyxl", "types-PyYAML", "types-tqdm"],
     },
     entry_points={"console_scripts": ["mmnmt = mmnmt_tf.cli:main"]},
 )

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -11,6 +12,13 @@ from typing import Any, TypeVar
 from filelock import FileLock
 
 T = TypeVar("T")
+
+CACHE_KINDS = {
+    "features": "features of photos",
+    "tokens": "tokenised corpora",
+    "checked": "notes that files have passed their checks",
+    "fingerprints": "hashes of feature files",
+}
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
@@ -28,6 +36,25 @@ def cache_dir(kind: str) -> Path:
     folder = cache_root() / kind
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def cache_entries(kind: str) -> list[Path]:
+    return [path for path in (cache_root() / kind).rglob("*") if path.is_file() and path.suffix != ".lock"]
+
+
+def mark_used(entry: Path) -> None:
+    with suppress(OSError):  # the cache may be read-only
+        os.utime(entry)
+
+
+def prune_cache(days: float) -> int:
+    """Delete the entries that were last used that long ago, and return their bytes."""
+    freed, oldest = 0, time.time() - days * 24 * 3600
+    for path in (entry for kind in CACHE_KINDS for entry in cache_entries(kind)):
+        if (status := path.stat()).st_mtime <= oldest:
+            path.unlink()
+            freed += status.st_size
+    return freed
 
 
 def digest(*parts: Any) -> str:
@@ -82,6 +109,7 @@ def cached(kind: str, key: Any, compute: Callable[[], T]) -> T:
     """The result of `compute`, which JSON must be able to hold. A damaged or read-only cache only costs time."""
     path = cache_root() / kind / f"{digest(key)}.json"
     with suppress(OSError, ValueError):
+        mark_used(path)
         return json.loads(path.read_bytes())
     value = compute()
     with suppress(OSError), FileLock(cache_dir(kind) / ".lock"):

@@ -100,6 +100,12 @@ def test_every_reference_counts(tmp_path):
     assert found["signatures"]["bleu"].startswith("nrefs:2|case:lc") and "case:lc" in found["signatures"]["chrf"]
 
 
+def test_cased_scores_count_capitals(tmp_path):
+    found = scores(tmp_path, ["Zwei kleine Hunde laufen im park."], ["Zwei kleine Hunde laufen im Park."], "--cased")
+    assert found["bleu"] == pytest.approx(100 * (6 / 7 * 4 / 6 * 3 / 5 * 2 / 4) ** 0.25)
+    assert "case:mixed|eff:no|tok:13a" in found["signatures"]["bleu"]
+
+
 def test_raw_text_given_as_tokenized_draws_a_warning(tmp_path):
     raw, tokens = write_lines(tmp_path / "raw", map(str.lower, GERMAN)), write_lines(tmp_path / "tokens", TOKENIZED)
     assert "raw does not look tokenised" in invoke("evaluate", "--hyp", raw, "--ref", tokens, "--tokenized").stderr

@@ -60,7 +60,8 @@ def reference() -> str:
         lines += [*(_row(*entry) for entry in keys), ""]
         if section == "data":
             lines += [
-                "`data.val` and `data.test` have the same four keys as `data.train`. `data.test` is optional.",
+                "`data.val` and `data.test` have the keys of `data.train`, but for `weight`. `data.test` is optional.",
+                "`data.train` may also be [a list of parts](own-data.md#several-corpora).",
                 "",
             ]
     return "\n".join(lines)

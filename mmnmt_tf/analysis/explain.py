@@ -1,6 +1,5 @@
 """One figure of where a model looked as it translated a sentence."""
 
-import html
 import textwrap
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from PIL import Image
 
+from mmnmt_tf.analysis.words import whole_words
 from mmnmt_tf.decoding.translator import Translator
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.images.photos import Photo, load_photo
@@ -27,19 +27,22 @@ def explain(translator: Translator, sentence: str, photo: Photo | None, out: Pat
     pipeline, inputs = translator.pipeline, translator.inputs(lines, features, np.arange(1))
     found = pipeline.translate(inputs, pipeline.config.decode.beam)
     weights = {name: each.numpy()[0] for name, each in pipeline.attention(inputs, found.ids).items()}
-    source, target = (
-        [html.unescape(piece.decode()) for piece in pieces.numpy()]
+    (source, in_source), (target, in_target) = (
+        whole_words([piece.decode() for piece in pieces.numpy()])
         for pieces in (pipeline.source_pieces(inputs.lines)[0], found.pieces[0, 0, :-1])
     )
+    # A written word looks where its pieces look on average, and a source word gets the sum over its pieces.
+    mean_of_pieces = in_target / in_target.sum(axis=1, keepdims=True)
+    alignment = mean_of_pieces @ weights["words"][0, :-1] @ in_source.T
     translation = translator.for_people(found.lines.numpy()[0, 0].decode())
 
     maps = []
     if photo is not None and pipeline.spec:
         maps = [("pre-attention", weights["pre_attention"])] if "pre_attention" in weights else []
-        maps += zip(target, weights["image"][0], strict=False)
+        maps += zip(target, mean_of_pieces @ weights["image"][0, :-1], strict=True)
         maps = [(name, each.reshape(pipeline.spec.grid)) for name, each in maps]
     with matplotlib.rc_context({"text.parse_math": False}):  # a dollar sign is text
-        figure = _figure(f"{sentence}\n{translation}", source, target, weights["words"][0, :-1], photo, maps)
+        figure = _figure(f"{sentence}\n{translation}", source, target, alignment, photo, maps)
         out.parent.mkdir(parents=True, exist_ok=True)
         figure.savefig(out, dpi=90)
     return translation

@@ -8,21 +8,10 @@ from typing import Any
 import click
 
 from mmnmt_tf.cli import options, text
-from mmnmt_tf.cli.translating import SourceFlags, load_translator, source_options
+from mmnmt_tf.cli.sources import SourceFlags, load_translator, source_options
 from mmnmt_tf.data.lines import align_files, read_lines
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.runtime import start_tensorflow
-
-
-def _read_translated(
-    flags: SourceFlags, runs: tuple[Path, ...], targets: list[Path]
-) -> tuple[list[str], Any, list[list[str]]]:
-    """The sentences, their pictures, and their translations in each of `targets`."""
-    sentences, images = flags.read(runs)
-    files = {str(path): read_lines(path) for path in targets}
-    pictures = {} if images is None else {str(flags.images or flags.features or flags.image): images}
-    align_files({**files, str(flags.source or "sentences"): sentences, **pictures})
-    return sentences, images, [files[str(path)] for path in targets]
 
 
 @click.command()
@@ -31,7 +20,10 @@ def _read_translated(
 @click.option("--target", type=options.PATH, required=True, help="Raw translations, one a line.")
 def score(runs: tuple[Path, ...], target: Path, **flags: Any) -> None:
     """Print each given translation's log-probability, a tab, and its number of tokens."""
-    sentences, images, (translations,) = _read_translated(SourceFlags(**flags), runs, [target])
+    source = SourceFlags(**flags)
+    (sentences, images), translations = source.read(runs), read_lines(target)
+    visual = {} if images is None else {source.images_origin: images}
+    align_files({str(target): translations, source.origin: sentences, **visual})
     scores = load_translator(runs).score(sentences, translations, images)
     options.print_lines(f"{total:.6f}\t{tokens}" for total, tokens in scores)
 
@@ -92,6 +84,7 @@ def probe(
     if commute:
         result = _contrastive(runs, commute)
         lines = [f"Contrastive accuracy: {_share(result)}; chance is 50%."]
+        lines.append(f"Ties, which count as wrong: {result['ties']}. Skipped for a missing photo: {result['skipped']}.")
     else:
         result = _shuffled(runs, data, names or ("val", "test"), shuffles, beam, settings)
         lines = _describe(result)
@@ -123,22 +116,11 @@ def _shuffled(
 
 
 def _contrastive(runs: tuple[Path, ...], folder: Path) -> dict[str, Any]:
-    """CoMMuTE's test: the correct translation must have the strictly lower perplexity."""
-    from mmnmt_tf.evaluation.significance import share
+    from mmnmt_tf.analysis.contrastive import contrastive_accuracy, read_items
     from mmnmt_tf.runs.folder import RunFolder
 
-    data = RunFolder(runs[0]).config().data
-    source = folder / f"src.{data.source_language}"
-    flags = SourceFlags(source, folder / "img.order", folder / "images")
-    targets = [folder / f"{kind}.{data.target_language}" for kind in ("correct", "incorrect")]
-    sentences, images, translations = _read_translated(flags, runs, targets)
-    if not sentences:
-        raise InputError(f"{source} is empty. Put one sentence on each line.")
-    translator = load_translator(runs)
-    correct, incorrect = (
-        [total / tokens for total, tokens in translator.score(sentences, lines, images)] for lines in translations
-    )
-    return share(sum(good > bad for good, bad in zip(correct, incorrect, strict=True)), len(sentences))
+    items = read_items(folder, RunFolder(runs[0]).config())
+    return contrastive_accuracy(load_translator(runs), items)
 
 
 def _share(result: dict[str, Any]) -> str:
@@ -173,4 +155,28 @@ def explain(runs: tuple[Path, ...], text: str, image: Path | None, out: Path) ->
     options.print_lines([explain.explain(load_translator(runs), text, image, out)])
 
 
-COMMANDS = [score, compare, probe, explain]
+@click.command()
+@options.runs
+@options.data
+@click.option(
+    "--format", "form", type=click.Choice(["markdown", "latex", "json"]), default="markdown", show_default=True
+)
+@options.beam
+def test(runs: tuple[Path, ...], data: Path, form: str, beam: int | None) -> None:
+    """Score each run on every Multi30K test set, and print the table."""
+    from mmnmt_tf.analysis import results_table
+    from mmnmt_tf.analysis.test_sets import find_test_sets, score_test_set
+    from mmnmt_tf.runs.folder import RunFolder
+    from mmnmt_tf.storage import user_path
+
+    rows = []
+    for run, test_sets in {run: find_test_sets(RunFolder(run).config(), user_path(data)) for run in runs}.items():
+        translator = load_translator([run])
+        rows += [{"run": str(run), **score_test_set(translator, each, beam)} for each in test_sets]
+    if form == "json":
+        options.print_lines([json.dumps(rows, indent=2)])
+    else:
+        options.print_lines(results_table.latex(rows) if form == "latex" else results_table.markdown(rows))
+
+
+COMMANDS = [test, score, compare, probe, explain]

@@ -13,6 +13,8 @@ data = click.option(
     "--data", type=PATH, envvar="MMNMT_DATA", default="data", help="Multi30K's folder.  [default: $MMNMT_DATA, ./data]"
 )
 settings = click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Override a config key.")
+source_column = click.option("--source-column", help="The table's captions.  [default: the run's source language]")
+image_column = click.option("--image-column", help="The table's photo names.  [default: image, if there is one]")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

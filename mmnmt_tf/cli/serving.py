@@ -33,7 +33,7 @@ def export(runs: tuple[Path, ...], out: Path, beam: int | None) -> None:
 @click.option("--name", default="mmnmt", show_default=True, help="The model's name in URLs.")
 def serve(folder: Path, host: str, port: int, name: str) -> None:
     """Serve an export by TensorFlow Serving's REST protocol, with a page to try it."""
-    if not (find_spec("fastapi") and find_spec("uvicorn")):
+    if not all(map(find_spec, ("fastapi", "prometheus_client", "uvicorn"))):
         raise InputError('Serving needs the extra "serve". In the project\'s folder: pip install ".[serve]"')
     start_tensorflow()
     from mmnmt_tf.serving import server

@@ -24,21 +24,25 @@ log = logging.getLogger(__name__)
 _RAW = re.compile(r"[^\W\d]{4}[.!?]$|[^\W\d][,!?] ")  # punctuation that Moses would have parted from its word
 
 
-def read_for_scoring(paths: list[Path], lang: str, already_tokenized: bool) -> list[list[str]]:
+def _read_aligned(paths: list[Path]) -> list[list[str]]:
     by_name = {str(path): read_lines(path) for path in paths}
     align_files(by_name)
-    files = [by_name[str(path)] for path in paths]
-    if not files[0]:
+    if not by_name[str(paths[0])]:
         raise InputError(f"{paths[0]} is empty. Put one sentence on each line.")
+    return [[" ".join(unicodedata.normalize("NFC", line).split()) for line in by_name[str(path)]] for path in paths]
+
+
+def read_for_scoring(paths: list[Path], lang: str, already_tokenized: bool) -> list[list[str]]:
+    files = _read_aligned(paths)
     if already_tokenized:
-        for name, lines in by_name.items():
-            raw = [number for number, line in enumerate(lines, 1) if _RAW.search(line.strip())]
+        for name, lines in zip(paths, files, strict=True):
+            raw = [number for number, line in enumerate(lines, 1) if _RAW.search(line)]
             if len(raw) > len(lines) / 4:
                 log.warning(
                     f"Warning: {name} does not look tokenised (line {raw[0]}, and {len(raw) - 1:,} more), so the "
                     "scores will be wrong. Leave out --tokenized, and give raw text in every file."
                 )
-        return [[" ".join(unicodedata.normalize("NFC", line).split()) for line in lines] for lines in files]
+        return files
     moses = Moses(lang)
     return [[" ".join(moses.tokenize(line)) for line in lines] for lines in files]
 
@@ -48,13 +52,20 @@ def read_for_scoring(paths: list[Path], lang: str, already_tokenized: bool) -> l
 @reference
 @language
 @tokenized
+@click.option("--cased", is_flag=True, help="Score the raw text with its capitals, as sacreBLEU does by default.")
 @options.as_json
-def evaluate(hyp: Path, refs: tuple[Path, ...], lang: str, tokenized: bool, as_json: bool) -> None:
+def evaluate(hyp: Path, refs: tuple[Path, ...], lang: str, tokenized: bool, cased: bool, as_json: bool) -> None:
     """Score translations by BLEU, chrF, TER and METEOR, on lower-cased Moses tokens."""
-    from mmnmt_tf.evaluation.metrics import all_scores, describe
+    from mmnmt_tf.evaluation.metrics import all_scores, cased_scores, describe
 
+    if cased and tokenized:
+        raise click.UsageError("--cased scores raw text. Leave out --tokenized.")
     hypotheses, *references = read_for_scoring([hyp, *refs], lang, tokenized)
     scores = all_scores(hypotheses, references, lang)
+    if cased:
+        hypotheses, *references = _read_aligned([hyp, *refs])
+        raw = cased_scores(hypotheses, references, lang)
+        scores |= raw | {"signatures": scores["signatures"] | raw["signatures"]}  # METEOR has no cased form
     methods = [f"{name}: {signature}" for name, signature in scores["signatures"].items()]
     options.print_lines([json.dumps(scores, indent=2)] if as_json else [describe(scores), *methods])
 

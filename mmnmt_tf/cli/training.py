@@ -23,6 +23,27 @@ def train(config_name: str, data: Path, out: Path | None, settings: tuple[str, .
         options.print_lines(_describe(report, out))
 
 
+@click.command()
+@click.argument("run", type=options.PATH)
+@click.argument("table", type=options.PATH)
+@click.option("--out", type=options.PATH, required=True, help="The new run's folder.")
+@options.source_column
+@click.option("--target-column", help="The table's translations.  [default: the run's target language]")
+@options.image_column
+@click.option("--image-dir", type=options.PATH, help="The photos' folder.  [default: the table's]")
+@options.settings
+def finetune(
+    run: Path, table: Path, out: Path, image_dir: Path | None, settings: tuple[str, ...], **columns: Any
+) -> None:
+    """Teach a copy of a run the translations in a table. The same command resumes it."""
+    from mmnmt_tf.runs.folder import RunFolder
+    from mmnmt_tf.training import finetuning
+
+    reading = columns | {"image_dir": image_dir and image_dir.absolute()}
+    if report := finetuning.finetune(RunFolder(run), table, out, reading, settings):
+        options.print_lines(_describe(report, out))
+
+
 def _describe(report: dict[str, Any], out: Path) -> list[str]:
     from mmnmt_tf.evaluation.metrics import describe
 
@@ -30,6 +51,7 @@ def _describe(report: dict[str, Any], out: Path) -> list[str]:
     return [
         f"{out}: {report['steps']:,} steps on {report['training_pairs']:,} pairs, stopped by {report['stopped_by']}; "
         f"model of step {best}, beam {report['beam']}",
+        *([f"val  {describe(report['val_before'])}, before training"] if "val_before" in report else []),
         *(f"{name:<5}{describe(report[name])}" for name in ("val", "test") if name in report),
         f"METEOR: {report['val']['signatures']['meteor']}",
     ]
@@ -103,4 +125,4 @@ def reproduce(
     options.print_lines(markdown.splitlines())
 
 
-COMMANDS = [demo, train, average, reproduce]
+COMMANDS = [demo, train, finetune, average, reproduce]

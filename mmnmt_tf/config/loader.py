@@ -1,6 +1,7 @@
 """Reads a config from YAML files and `--set` flags, and says where each fault stands."""
 
 import difflib
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from functools import reduce
 from importlib import resources
@@ -20,6 +21,7 @@ from mmnmt_tf.storage import user_path
 
 MAX_EXTENDS = 20
 INSTALLED = Path(str(resources.files("mmnmt_tf.configs")))
+_MORE_TRAIN = "data.more_train"
 _NAME_OR_PATH = {"images.weights": WEIGHT_SOURCES, "data.hide_words": WORD_LISTS}
 
 
@@ -35,7 +37,7 @@ def fields(section: type[Section] = Config, prefix: str = "") -> Iterator[tuple[
     for name, field in section.model_fields.items():
         if isinstance(field.default, Section):
             yield from fields(type(field.default), f"{prefix}{name}.")
-        else:
+        elif prefix + name != _MORE_TRAIN:
             yield prefix + name, field
 
 
@@ -85,7 +87,10 @@ def _settings(path: Path, overrides: Sequence[str]) -> dict[str, Setting]:
 
 
 def dump_config(config: Config) -> str:
-    return yaml.safe_dump(config.model_dump(mode="json"), sort_keys=False, allow_unicode=True)
+    nested = config.model_dump(mode="json")
+    if more := nested["data"].pop("more_train"):
+        nested["data"]["train"] = [nested["data"]["train"], *more]
+    return yaml.safe_dump(nested, sort_keys=False, allow_unicode=True)
 
 
 def flatten(config: Config) -> dict[str, Any]:
@@ -114,7 +119,15 @@ def _read_with_parents(path: Path, depth_left: int) -> dict[str, Setting]:
         return settings
     if not depth_left:
         raise InputError(f"{parent.origin}: `extends` goes in a circle or over {MAX_EXTENDS} files. Shorten the chain.")
-    return _read_with_parents(_find(parent.text, path.parent, parent.origin, path), depth_left - 1) | settings
+    inherited = _read_with_parents(_find(parent.text, path.parent, parent.origin, path), depth_left - 1)
+    if any(key.startswith(_MORE_TRAIN) for key in inherited | settings) and any(map(_is_training_file, settings)):
+        # A list is replaced whole, and replaces whole.
+        inherited = {key: setting for key, setting in inherited.items() if not _is_training_file(key)}
+    return inherited | settings
+
+
+def _is_training_file(key: str) -> bool:
+    return key.startswith(("data.train.", _MORE_TRAIN))
 
 
 def _read(path: Path) -> dict[str, Setting]:
@@ -134,7 +147,9 @@ def _collect(section: yaml.Node, prefix: str, path: Path, settings: dict[str, Se
     for key, value, origin in entries(section, prefix, path):
         if key in settings:  # once nested and once with dots
             raise InputError(f"{origin}: {key} is repeated. Keep one.")
-        if key in _SECTIONS:
+        if key == "data.train" and isinstance(value, yaml.SequenceNode):
+            _collect_parts(value, path, settings)
+        elif key in _SECTIONS:
             _collect(value, f"{key}.", path, settings)
         elif isinstance(value, yaml.ScalarNode):
             text = None if value.tag.endswith(":null") else value.value
@@ -143,6 +158,15 @@ def _collect(section: yaml.Node, prefix: str, path: Path, settings: dict[str, Se
             raise InputError(f"{origin}: {key} takes a single value, not a list or nested keys.")
         else:
             raise _unknown_key(key, origin)
+
+
+def _collect_parts(parts: yaml.SequenceNode, path: Path, settings: dict[str, Setting]) -> None:
+    for index, part in enumerate(parts.value):
+        own = {"data.train.weight": Setting("1", f"{path}, line {part.start_mark.line + 1}")}
+        found: dict[str, Setting] = {}
+        _collect(part, "data.train.", path, found)
+        prefix = f"{_MORE_TRAIN}.{index - 1}." if index else "data.train."
+        settings |= {key.replace("data.train.", prefix): setting for key, setting in (own | found).items()}
 
 
 def _setting(key: str, text: str | None, origin: str, folder: Path) -> Setting:
@@ -168,11 +192,14 @@ def _validate(settings: dict[str, Setting], file: str) -> Config:
         for section in sections:
             target = target.setdefault(section, {})
         target[name] = setting.text
+    if "more_train" in nested.get("data", {}):
+        nested["data"]["more_train"] = list(nested["data"]["more_train"].values())
 
     def fault(key: str, problem: str) -> str:
+        shown = re.sub(rf"{_MORE_TRAIN}\.(\d+)\.(\w+)", lambda m: f"{m[2]} in part {int(m[1]) + 2} of data.train", key)
         if key not in settings:
-            return f"{file}: {key} {problem}."
-        return f"{settings[key].origin}: {key} is {settings[key].text or 'empty'}, but {problem}."
+            return f"{file}: {shown} {problem}."
+        return f"{settings[key].origin}: {shown} is {settings[key].text or 'empty'}, but {problem}."
 
     try:
         config = Config.model_validate(nested)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from mmnmt_tf.config.schema import Config
+from mmnmt_tf.config.schema import Config, SplitFiles
 
 Conflict = tuple[str, str]  # the key to blame, and the fix
 
@@ -52,17 +52,25 @@ def conflicts(config: Config) -> Iterator[Conflict]:
 
 def _file_conflicts(config: Config) -> Iterator[Conflict]:
     data = config.data
-    splits = {"train": data.train, "val": data.val, "test": data.test}
-    named = {name for name, files in splits.items() if any(files.model_dump().values())}
-    own_text = any(files.source or files.target for files in splits.values())
-    for name, files in splits.items():
-        key = f"data.{name}"
+    more = {f"data.more_train.{index}": files for index, files in enumerate(data.more_train)}
+    needs_photos = (config.model.multimodal and data.missing_images != "mask") or data.missing_images == "skip"
+    for key, files in {"data.train": data.train, "data.val": data.val, "data.test": data.test, **more}.items():
+        trains = key not in ("data.val", "data.test")
         if files.images and files.features:
             yield f"{key}.features", f"cannot be used with {key}.images: keep one of them"
-        if not own_text or (name == "test" and name not in named):
-            continue
-        for side in ("source", "target"):
-            if not getattr(files, side):
-                yield f"{key}.{side}", "is needed: a corpus of your own has a source and a target for train and val"
-        if (config.model.multimodal or data.missing_images == "skip") and not (files.images or files.features):
-            yield f"{key}.images", f"is needed, or {key}.features, for a multimodal model or to skip lines"
+        if files.features and more and trains:
+            yield f"{key}.features", "cannot be used in a list of parts: give the photos"
+        if files.weight != 1 and not trains:
+            yield f"{key}.weight", "applies only to data.train"
+        if key == "data.val" and data.hold_out:
+            if files != SplitFiles():
+                yield "data.hold_out", "cannot be used with data.val: keep one of them"
+        elif files.table:
+            if files.source or files.target or files.images or files.features:
+                yield f"{key}.table", "holds the sentences and the photos' names: leave out the other files"
+        elif files.has_text or key in more or (data.train.has_text and (key == "data.val" or files != SplitFiles())):
+            for side in ("source", "target"):
+                if not getattr(files, side):
+                    yield f"{key}.{side}", "is needed: a corpus of your own has a source and a target for train and val"
+            if needs_photos and not (files.images or files.features):
+                yield f"{key}.images", "is needed, or features, for a multimodal model or to skip lines"

@@ -44,6 +44,14 @@ class SplitFiles(Section):
     """Each line's photo name, relative to `data.image_dir`."""
     features: Path | None = None
     """Each line's features in a `.npy` file, in place of `images`."""
+    table: Path | None = None
+    """A CSV, TSV, JSON Lines or xlsx file with all of these as columns, in place of the files."""
+    weight: Annotated[float, Field(gt=0, le=1000)] = 1.0
+    """How often an epoch holds each of these training pairs, on average."""
+
+    @property
+    def has_text(self) -> bool:
+        return bool(self.source or self.target or self.table)
 
 
 class DataConfig(Section):
@@ -52,10 +60,19 @@ class DataConfig(Section):
     target_language: Language = "de"
     """Language code, which also picks METEOR's stemmer."""
     train: SplitFiles = SplitFiles()
+    more_train: tuple[SplitFiles, ...] = ()  # no key: in a file, `train` is a list, and these follow its first part
     val: SplitFiles = SplitFiles()
     test: SplitFiles = SplitFiles()
+    hold_out: Annotated[float, Field(gt=0, lt=1)] | None = None
+    """Validate on this share of the training pairs, or of their first part, in place of `data.val`."""
+    source_column: str | None = None
+    """A table's column of source sentences. Unset: the source language's code."""
+    target_column: str | None = None
+    """A table's column of translations. Unset: the target language's code."""
+    image_column: str | None = None
+    """A table's column of photo names. Unset: `image`."""
     image_dir: Path | None = None
-    """Folder of the photos. Unset: `images/` in `--data`."""
+    """Folder of the photos. Unset: a table's own folder, or else `images/` in `--data`."""
     missing_images: Literal["error", "skip", "mask"] = "error"
     """A line without a photo stops the run, is left out (by a text-only model too), or uses a learnt stand-in."""
     hide_words: str | None = None
@@ -150,6 +167,8 @@ class ModelConfig(Section):
 
 
 class TrainConfig(Section):
+    init_from: Path | None = None
+    """Start from this run's weights and vocabularies. The model's shape must be the same."""
     optimizer: Literal["adam", "adadelta", "adagrad", "muon"] = "adam"
     """AdaDelta wants a learning rate near 1, AdaGrad near 0.1. Muon leaves embeddings and biases to Adam."""
     learning_rate: Positive = 7e-4

@@ -25,23 +25,37 @@ def steps(
     batch_size: int,
     batch_tokens: int | None,
     first: int,
+    weights: Sequence[float] = (),
 ) -> Iterator[PlannedStep]:
     """Every step from `first` on. `encoded` gives the corpus for an epoch, and may sample its segmentation."""
     number = 0
     for epoch in count():
         generator = np.random.default_rng([seed, epoch])
         source, target = encoded(generator)
-        for sentences in _epoch(source, target, has_photo, batch_size, batch_tokens, generator):
+        chosen = _by_weight(weights, generator) if set(weights) - {1} else np.arange(len(source))
+        for sentences in _epoch(chosen, source, target, has_photo, batch_size, batch_tokens, generator):
             if number >= first:
                 yield PlannedStep(number, sentences, [source[i] for i in sentences], [target[i] for i in sentences])
             number += 1
 
 
+def _by_weight(weights: Sequence[float], generator: np.random.Generator) -> np.ndarray:
+    """A sentence of weight 2.5 comes twice, and in half of the epochs once more."""
+    times = np.floor(np.asarray(weights) + generator.random(len(weights))).astype(int)
+    return np.repeat(np.arange(len(weights)), times)
+
+
 def _epoch(
-    source: Ids, target: Ids, has_photo: np.ndarray, size: int, tokens: int | None, generator: np.random.Generator
+    chosen: np.ndarray,
+    source: Ids,
+    target: Ids,
+    has_photo: np.ndarray,
+    size: int,
+    tokens: int | None,
+    generator: np.random.Generator,
 ) -> list[np.ndarray]:
     source_lengths, target_lengths = (np.array([len(ids) + 1 for ids in side]) for side in (source, target))
-    order = generator.permutation(len(source))
+    order = chosen[generator.permutation(len(chosen))]
     pool_size = -(-_POOL // size) * size
     batches = []
     # Sentences without a photo keep together, since a batch of them skips the visual side.

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mmnmt_tf.data.corpus import Split
-from mmnmt_tf.images.extractor import cached_features
+from mmnmt_tf.images.cache import cached_features
 
 Fetch = Callable[[np.ndarray], np.ndarray]  # rows -> float16 (n, positions, width)
 

@@ -1,74 +1,91 @@
 """The one reader of users' text files."""
 
+import codecs
 import gzip
+import io
 import re
+import select
 import sys
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sized
 from contextlib import nullcontext
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from mmnmt_tf.errors import InputError
 
 STANDARD_INPUT = "standard input"
 MAX_LINE_BYTES = 1_000_000
 MAX_LINES = 20_000_000
+_PAUSE_SECONDS = 0.02
 # Undecodable bytes become lone surrogates, so that their line can be named. UTF-16 shows as NULs.
 _NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
 
 
 def read_lines(path: Path | None) -> list[str]:
-    return list(stream_lines(path))
+    """The lines of a UTF-8 file, a `.gz` of one, or standard input."""
+    return checked_text((line for line in unchecked_lines(path) if line is not None), str(path or STANDARD_INPUT))
 
 
-def stream_lines(path: Path | None) -> Iterator[str]:
-    """The lines of a UTF-8 file, a `.gz` of one, or standard input, each as soon as it has arrived."""
-    origin = str(path or STANDARD_INPUT)
+def unchecked_lines(path: Path | None) -> Iterator[str | None]:
+    """Each line as soon as it has arrived, and None whenever a pipe pauses."""
+    origin, number = str(path or STANDARD_INPUT), 0
     opener: Any = gzip.open if path and path.suffix.lower() == ".gz" else open
     try:
         with opener(path, "rb") if path else nullcontext(sys.stdin.buffer) as file:
-            for number, content in enumerate(_split(file), 1):
+            for content in _split(file):
+                if content is None:
+                    yield None
+                    continue
+                number += 1
                 if len(content) > MAX_LINE_BYTES:
                     problem = f"this is over the limit of {MAX_LINE_BYTES:,} bytes. Put one sentence on each line"
                     raise InputError(f"{origin}, line {number}: {problem}.")
                 if number > MAX_LINES:
                     raise InputError(f"{origin} is over the limit of {MAX_LINES:,} lines. Split it.")
-                line = content.decode("utf-8-sig", errors="surrogateescape").rstrip("\r\n").replace("\r", " ")
-                yield checked_line(line, origin, number)
+                yield content.decode("utf-8-sig", errors="surrogateescape").rstrip("\r").replace("\r", " ")
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path} is not a whole gzip file ({error}). Copy it again, or rename it.") from None
     except OSError as error:
         raise InputError(f"{origin}: {error.strerror}. Check the path.") from None
 
 
-def _split(file: IO[bytes]) -> Iterator[bytes]:
-    """LF ends a line. So does CR, but only in a file that starts without any LF, as old Macs wrote them."""
-    start = file.readline(MAX_LINE_BYTES + 1)
-    if b"\n" in start or b"\r" not in start:
-        if start.removeprefix(b"\xef\xbb\xbf"):
-            yield start
-        yield from iter(lambda: file.readline(MAX_LINE_BYTES + 1), b"")
-        return
-    rest = b""
-    while start and len(rest) <= MAX_LINE_BYTES:
-        *lines, rest = (rest + start).split(b"\r")
-        yield from lines
-        start = file.read(MAX_LINE_BYTES)
-    if rest:
+def _split(file: Any) -> Iterator[bytes | None]:
+    """LF ends a line. So does CR, but only in a file whose start has no LF, as old Macs wrote them."""
+    rest, end = b"", None
+    while len(rest) <= MAX_LINE_BYTES:
+        if _would_wait(file):
+            yield None
+        block = file.read1(1 << 16)
+        rest += block
+        if end is None and (b"\n" in block or not block or len(rest) > MAX_LINE_BYTES):
+            end = b"\n" if b"\n" in block else b"\r"
+        if end:
+            *lines, rest = rest.split(end)
+            yield from lines
+        if not block:
+            break
+    if rest.removeprefix(codecs.BOM_UTF8):
         yield rest
 
 
-def checked_line(line: object, origin: str, number: int) -> str:
+def _would_wait(file: Any) -> bool:
+    try:
+        return not select.select([file], [], [], _PAUSE_SECONDS)[0]
+    except io.UnsupportedOperation:  # a stream in memory
+        return False
+
+
+def checked_line(line: object, place: str) -> str:
     if not isinstance(line, str):
-        raise InputError(f'{origin}, line {number}: this is {line!r:.40}, not text. Give a string, or "" for a blank.')
+        raise InputError(f'{place}: this is {line!r:.40}, not text. Give a string, or "" for a blank.')
     if _NOT_TEXT.search(line):
-        raise InputError(f"{origin}, line {number}: this is not UTF-8 text. Save it as UTF-8.")
+        raise InputError(f"{place}: this is not UTF-8 text. Save it as UTF-8.")
     return line
 
 
 def checked_text(lines: Iterable[object], origin: str) -> list[str]:
-    return [checked_line(line, origin, number) for number, line in enumerate(lines, 1)]
+    return [checked_line(line, f"{origin}, line {number}") for number, line in enumerate(lines, 1)]
 
 
 def align_files(files: Mapping[str, Sized]) -> None:

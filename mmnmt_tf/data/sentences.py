@@ -1,6 +1,6 @@
 """Raw sentences to lines of Moses tokens, within the limits on their length."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from importlib.metadata import version
 
 from mmnmt_tf.data.lines import checked_line
@@ -15,29 +15,34 @@ TOO_MANY_PIECES = f"is over the limit of {MAX_PIECES:,} subword pieces. Shorten 
 # Raise this with any change to the tokeniser's output.
 _CACHE_VERSION = 2
 
+Place = Callable[[int], str]  # names a sentence in errors, from its index
 
-def tokenize_line(moses: Moses, line: object, origin: str, number: int) -> str:
-    """The line's tokens, joined by spaces. `origin` and `number` name it in errors."""
-    line = checked_line(line, origin, number)
+
+def tokenize_line(moses: Moses, line: object, place: str) -> str:
+    """The line's tokens, joined by spaces. `place` names it in errors."""
+    line = checked_line(line, place)
     if len(line) > MAX_CHARACTERS or len(tokens := moses.tokenize(line)) > MAX_TOKENS:
         raise InputError(
-            f"{origin}, line {number}: this is over the limit of {MAX_TOKENS} tokens or {MAX_CHARACTERS:,} "
-            "characters. Put one sentence on each line."
+            f"{place}: this is over the limit of {MAX_TOKENS} tokens or {MAX_CHARACTERS:,} characters. "
+            "Put one sentence on each line."
         )
     return " ".join(tokens)
 
 
-def tokenize_lines(moses: Moses, lines: Iterable[object], origin: str) -> list[str]:
-    return [tokenize_line(moses, line, origin, number) for number, line in enumerate(lines, 1)]
+def tokenize_lines(moses: Moses, lines: Iterable[object], place: Place) -> list[str]:
+    return [tokenize_line(moses, line, place(index)) for index, line in enumerate(lines)]
 
 
-def tokenize_cached(lines: Sequence[str], origin: str, *, language: str, lowercase: bool, rules: int) -> list[str]:
+def tokenize_cached(lines: Sequence[str], place: Place, *, language: str, lowercase: bool, rules: int) -> list[str]:
     key = _CACHE_VERSION, version("sacremoses"), language, lowercase, rules, lines
-    return cached("tokens", key, lambda: tokenize_lines(Moses(language, lowercase, rules), lines, origin))
+    return cached("tokens", key, lambda: tokenize_lines(Moses(language, lowercase, rules), lines, place))
 
 
-def check_pieces(counts: Iterable[int], origin: str, numbers: Sequence[int] | None = None) -> None:
-    """`numbers` are the sentences' lines, from 0, if some were left out."""
-    for place, count in enumerate(counts):
+def check_pieces(counts: Iterable[int], place: Place) -> None:
+    for index, count in enumerate(counts):
         if count > MAX_PIECES:
-            raise InputError(f"{origin}, line {(numbers[place] if numbers else place) + 1}: this {TOO_MANY_PIECES}")
+            raise InputError(f"{place(index)}: this {TOO_MANY_PIECES}")
+
+
+def line_of(origin: str) -> Place:
+    return lambda index: f"{origin}, line {index + 1}"

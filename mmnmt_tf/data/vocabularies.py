@@ -5,6 +5,7 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any, Self
 
@@ -43,7 +44,10 @@ class Vocabularies:
         return cls(source, target, hidden)
 
     def with_search_lists(self, config: Config, corpus: Corpus) -> Self:
-        """With the dictionary and the shortlist that `config.decode` asks for. They follow from the corpus."""
+        """With the dictionary and the shortlist that `config.decode` asks for. They follow from the corpus.
+
+        A run that starts from another keeps that one's lists and adds to them, since its own corpus may be tiny.
+        """
         learnt, train = type(self)(self.source, self.target, self.hidden), corpus.train
         sources = hide_lines(train.source, self.hidden)
         if config.decode.unknown == "dictionary":
@@ -57,12 +61,22 @@ class Vocabularies:
             likely = likely_translations(source_ids, target_ids, _CANDIDATES)
             padded = (likely.get(word, []) + [END] * _CANDIDATES for word in range(len(self.source.labels)))
             learnt.candidates = [words[:_CANDIDATES] for words in padded]
+        if config.train.init_from:
+            learnt.dictionary = learnt.dictionary and self.dictionary | learnt.dictionary
+            learnt.frequent = learnt.frequent and sorted({*self.frequent, *learnt.frequent})
+            learnt.candidates = learnt.candidates and (self.candidates or learnt.candidates)
         return learnt
+
+    def unknown_targets(self, lines: Sequence[str]) -> list[str]:
+        """The words of these lines that the model can never write, the commonest first."""
+        counts = Counter(word for line in lines for word in line.split())
+        words = [word for word, _ in counts.most_common()]
+        return [word for word, ids in zip(words, encode_lines(self.target, words), strict=True) if UNKNOWN in ids]
 
     def check_lengths(self, splits: Iterable[Split]) -> None:
         for split in splits:
-            check_pieces(self.source.lengths(split.source), str(split.files.source), split.lines)
-            check_pieces(self.target.lengths(split.target), str(split.files.target), split.lines)
+            check_pieces(self.source.lengths(split.source), partial(split.origin, "source"))
+            check_pieces(self.target.lengths(split.target), partial(split.origin, "target"))
 
     @classmethod
     def load(cls, config: Config, folder: Path) -> Self:

@@ -14,7 +14,7 @@ from mmnmt_tf.config.schema import MAX_BEAM
 from mmnmt_tf.data.line_features import LineFeatures
 from mmnmt_tf.data.lines import check_aligned
 from mmnmt_tf.data.moses import Moses
-from mmnmt_tf.data.sentences import check_pieces, tokenize_lines
+from mmnmt_tf.data.sentences import check_pieces, line_of, tokenize_lines
 from mmnmt_tf.decoding.batches import BATCH_SIZE, plan_batches
 from mmnmt_tf.decoding.photo_inputs import Images, PhotoInputs
 from mmnmt_tf.decoding.pipeline import Inputs, Pipeline, padded_ids
@@ -134,8 +134,8 @@ class Translator:
         ):
             raise InputError('Give lists, as in translate(["A dog runs."], ["dog.jpg"]).')
         pipeline = self.pipeline
-        lines = tokenize_lines(pipeline.source_moses, sentences, "The sentences")
-        check_pieces(pipeline.vocabularies.source.lengths(lines), "The sentences")
+        lines = tokenize_lines(pipeline.source_moses, sentences, line_of("The sentences"))
+        check_pieces(pipeline.vocabularies.source.lengths(lines), line_of("The sentences"))
         features = LineFeatures.none(len(lines))
         if pipeline.multimodal and images is not None:
             check_aligned({"sentences": len(lines), "images": len(images)})
@@ -187,8 +187,8 @@ class Translator:
 
     def _targets(self, translations: Sequence[str], count: int) -> list[str]:
         check_aligned({"sentences": count, "translations": len(translations)})
-        targets = tokenize_lines(self.pipeline.target_moses, translations, "The translations")
-        check_pieces(self.pipeline.vocabularies.target.lengths(targets), "The translations")
+        targets = tokenize_lines(self.pipeline.target_moses, translations, line_of("The translations"))
+        check_pieces(self.pipeline.vocabularies.target.lengths(targets), line_of("The translations"))
         return targets
 
     def _in_batches(

@@ -1,4 +1,4 @@
-"""BLEU, chrF, TER and METEOR, all on lower-cased Moses tokens."""
+"""BLEU, chrF, TER and METEOR, on lower-cased Moses tokens unless a name says otherwise."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -73,6 +73,23 @@ def all_scores(hypotheses: Sequence[str], references: Sequence[Sequence[str]], l
             **{name: str(metric.get_signature()) for name, metric in metrics.items()},
             "meteor": f"nltk, {stems}, no WordNet, alpha 0.95, beta 1, gamma 0.55; not the paper's METEOR",
         },
+    }
+
+
+def cased_scores(hypotheses: Sequence[str], references: Sequence[Sequence[str]], language: str) -> dict[str, Any]:
+    """On raw text, with sacreBLEU's own tokeniser."""
+    unspaced = language in _UNSPACED
+    metrics = {
+        "bleu": BLEU(tokenize=_UNSPACED.get(language, "13a"), force=True),
+        "chrf": CHRF(),
+        "ter": TER(case_sensitive=True, normalized=unspaced, asian_support=unspaced),
+    }
+    results: dict[str, Any] = {name: metric.corpus_score(hypotheses, references) for name, metric in metrics.items()}
+    return {
+        **{name: result.score for name, result in results.items()},
+        "hypothesis_length": results["bleu"].sys_len,
+        "reference_length": results["bleu"].ref_len,
+        "signatures": {name: str(metric.get_signature()) for name, metric in metrics.items()},
     }
 
 

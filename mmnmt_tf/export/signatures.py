@@ -51,6 +51,8 @@ class Signatures:
             if visual:
                 read = self._photos if visual == ["image"] else self._features
             features, has_photo = read(lines, *filled)
+            if not attention:  # a grid of one position makes the visual side nearly free
+                features = features[:, : tf.where(tf.reduce_any(has_photo), tf.shape(features)[1], 1)]
             outputs = self._translate(Inputs(lines, features, has_photo), attention)
             return {name: tensor[:count] for name, tensor in outputs.items()}
 

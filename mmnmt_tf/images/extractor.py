@@ -1,4 +1,4 @@
-"""Turns photos into features: in memory, into a file, or into the cache."""
+"""Turns photos into features, in memory or in a file."""
 
 import errno
 import glob
@@ -6,9 +6,8 @@ import io
 import math
 import shutil
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -22,9 +21,9 @@ from mmnmt_tf.images.encoders import load_encoder, weights_fingerprint
 from mmnmt_tf.images.graph import resize
 from mmnmt_tf.images.photos import Photo, load_photo, photo_fingerprint
 from mmnmt_tf.images.spec import FeatureSpec, Origin, spec_of_weights
-from mmnmt_tf.images.store import FeatureStore, origin_note
+from mmnmt_tf.images.store import origin_note
 from mmnmt_tf.runtime import two_at_a_time
-from mmnmt_tf.storage import cache_root, digest, move_into_place
+from mmnmt_tf.storage import digest, move_into_place
 
 # Raise this with any change to decoding, resizing or the network that moves the features.
 FORMAT_VERSION = 1
@@ -57,40 +56,24 @@ def extract_to_file(paths: Sequence[Path], out: Path, weights: str) -> None:
     """Write the photos' features as a float16 `.npy`. `out` appears only when whole; a stopped call resumes."""
     if out.is_dir():
         raise InputError(f"{out} is a folder. Name a file for the features, such as {out / 'features.npy'}.")
-    key = _key(paths, weights)
+    key = list_key(weights_fingerprint(weights), [photo_fingerprint(path) for path in paths])
     out.parent.mkdir(parents=True, exist_ok=True)
-    with _only_writer(out):
+    with only_writer(out):
         _write(paths, out, weights, key)
 
 
-def cached_features(paths: Sequence[Path], weights: str) -> FeatureStore:
-    """The photos' features, extracted unless the same photos have met the same weights before."""
-    key = _key(paths, weights)
-    out = cache_root() / "features" / f"{key}.npy"
-    with suppress(InputError):  # absent or cut short
-        return FeatureStore(out)
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out.parent).close()
-    except OSError as error:
-        raise InputError(
-            f"Features cannot be kept in {out.parent} ({error.strerror}). Set MMNMT_CACHE to a writable folder."
-        ) from None
-    with _only_writer(out):
-        with suppress(InputError):  # The process that we waited for may have made it.
-            return FeatureStore(out)
-        _write(paths, out, weights, key)
-    return FeatureStore(out)
+def list_key(network: str, photos: Sequence[str]) -> str:
+    """From the fingerprints of the weights and of the photos."""
+    return digest(FORMAT_VERSION, network, photos)
 
 
-def _key(paths: Sequence[Path], weights: str) -> str:
-    # Contents, not names or dates: a moved folder keeps its features, and an edited photo never does.
-    photos = [photo_fingerprint(path) for path in paths]
-    return digest(FORMAT_VERSION, weights_fingerprint(weights), photos)
+def progress_bar(total: int, initial: int = 0) -> tqdm:
+    pause = 1 if sys.stderr.isatty() else 30  # a log file keeps every redrawing of the bar
+    return tqdm(desc="Extracting features", total=total, initial=initial, unit="photo", mininterval=pause)
 
 
 @contextmanager
-def _only_writer(out: Path) -> Iterator[None]:
+def only_writer(out: Path) -> Iterator[None]:
     path = out.with_name(f".{out.name}.lock")
     lock = FileLock(path)
     try:
@@ -116,14 +99,10 @@ def _write(paths: Sequence[Path], out: Path, weights: str, key: str) -> None:
     partial.touch()
     done = max(0, partial.stat().st_size - len(header)) // row_bytes
     done -= done % _BATCH  # The same batches as without the stop, and so the same bits.
-    _check_space(out, (len(paths) - done) * row_bytes)
+    check_space(out, (len(paths) - done) * row_bytes)
     extractor = Extractor(weights)
-    pause = 1 if sys.stderr.isatty() else 30  # a log file keeps every redrawing of the bar
     # Plain writes: through a memory map, a full disk would kill the process with SIGBUS.
-    with (
-        partial.open("r+b") as file,
-        tqdm(desc="Extracting features", total=len(paths), initial=done, unit="photo", mininterval=pause) as progress,
-    ):
+    with partial.open("r+b") as file, progress_bar(len(paths), initial=done) as progress:
         file.write(header)
         file.seek(len(header) + done * row_bytes)
         file.truncate()
@@ -142,7 +121,7 @@ def _header(rows: int, spec: FeatureSpec) -> bytes:
     return header.getvalue()
 
 
-def _check_space(out: Path, needed: int) -> None:
+def check_space(out: Path, needed: int) -> None:
     free = shutil.disk_usage(out.parent).free
     if needed > free:
         message = f"No space left on device: the features need {needed / 1e6:,.0f} MB and {free / 1e6:,.0f} MB are free"

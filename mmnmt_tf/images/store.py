@@ -1,5 +1,6 @@
 """Features on disk or in memory, in any of the layouts that people have them in."""
 
+import copy
 import hashlib
 import json
 import math
@@ -40,13 +41,20 @@ class FeatureStore:
                 "Copy it again, or write it with numpy.save or `mmnmt extract`."
             ) from None
         self.spec = spec_of_array(self._array, str(self.path))
+        self._rows = np.arange(len(self._array))
 
     def __len__(self) -> int:
-        return len(self._array)
+        return len(self._rows)
 
     def take(self, rows: Sequence[int] | np.ndarray) -> np.ndarray:
         """float16 (len(rows), positions, width), with the positions in reading order."""
-        return _by_position(self._array[np.asarray(rows, np.intp)], self.spec)
+        return _by_position(self._array[self._rows[np.asarray(rows, np.intp)]], self.spec)
+
+    def part(self, rows: Sequence[int]) -> "FeatureStore":
+        """A store of these rows alone. Nothing is read."""
+        part = copy.copy(self)
+        part._rows = self._rows[np.asarray(rows, np.intp)]
+        return part
 
     def check_finite(self) -> None:
         """Refuse NaN and values that float16 cannot hold. An unchanged file is read only once."""

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from mmnmt_tf.config import dump_config, flatten
+from mmnmt_tf.config import Config, dump_config, flatten
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.storage import write_text
@@ -55,13 +55,19 @@ def average_runs(runs: Sequence[RunFolder], out: RunFolder) -> None:
     )
 
 
-def _identity(run: RunFolder) -> dict[str, object]:
-    settings = flatten(run.config())
+def shaping_settings(config: Config) -> dict[str, object]:
+    """Those that give the weights their shape and meaning."""
+    settings = flatten(config)
     shaping = {key: value for key, value in settings.items() if key.startswith("model.") and "dropout" not in key}
     return shaping | {
         "images.normalize": settings["images.normalize"],
-        "data.missing_images": settings["data.missing_images"] == "mask",
+        "data.missing_images": "mask" if settings["data.missing_images"] == "mask" else "error or skip",
         "text.rules": settings["text.rules"],
+    }
+
+
+def _identity(run: RunFolder) -> dict[str, object]:
+    return shaping_settings(run.config()) | {
         "features": run.feature_spec(),
         "ResNet weights": run.manifest()["image_weights"],
         **{path.name: path.read_bytes() for path in run.vocabulary_files()},

@@ -1,7 +1,7 @@
 """The layout of a run on disk; docs/runs.md describes it. Nothing in a run is code or a pickle."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -95,12 +95,13 @@ class RunFolder:
     def vocabulary_files(self) -> list[Path]:
         return [*self.path.glob("source.*"), *self.path.glob("target.*"), self.word_lists_file]
 
-    def count_pieces(self, lines: list[str]) -> list[int]:
-        """Of source lines, for a subword run. It needs no TensorFlow, so that a refusal is quick."""
+    def piece_counter(self) -> Callable[[str], int]:
+        """For a source line of a subword run. It needs no TensorFlow, so that a refusal is quick."""
         import sentencepiece
 
         with self.reading(path := self.path / "source.subwords.model"):
-            return list(map(len, sentencepiece.SentencePieceProcessor(model_file=str(path)).encode(lines)))
+            processor = sentencepiece.SentencePieceProcessor(model_file=str(path))
+        return lambda line: len(processor.encode(line))
 
     def snapshot_file(self, step: int) -> Path:
         return self.snapshots / f"step-{step}.safetensors"

@@ -40,7 +40,9 @@ def training_data(
     def shares(context: tf.distribute.InputContext) -> Iterator[Batch]:
         """Every worker plans the same steps, and takes its own replicas' rows of each."""
         local = replicas // context.num_input_pipelines
-        for step in steps(encoded, features.rows >= 0, config.seed, train.batch_size, train.batch_tokens, first_step):
+        for step in steps(
+            encoded, features.rows >= 0, config.seed, train.batch_size, train.batch_tokens, first_step, split.weights
+        ):
             rows = -(-len(step.sentences) // replicas)
             if len(step.sentences) != train.batch_size or train.batch_tokens:
                 rows = -(-rows // ROW_STEP) * ROW_STEP

@@ -18,12 +18,18 @@ class ImageSource(NamedTuple):
 
 
 def find_image_source(config: Config, corpus: Corpus, named: bool, earlier: RunFolder | None) -> ImageSource:
-    """`named` says that the user chose `images.weights`. `earlier` is the run that goes on, if any."""
+    """`named` says that the user chose `images.weights`. `earlier` is the run that goes on, or the parent, if any."""
     train, weights = corpus.train, config.images.weights
-    spec = train.feature_spec(weights)
-    if spec is None:
+    if not config.model.multimodal:
         return ImageSource()
-    if train.store is None:
+    spec = train.store.spec if train.store else spec_of_weights(weights)
+    if not (train.store or train.photos):
+        if earlier is None:
+            raise InputError(
+                "No training pair has a photo, and the model is multimodal. Add some, or unset model.fusion."
+            )
+        source = ImageSource(earlier.feature_spec())
+    elif train.store is None:
         source = ImageSource(spec, weights_fingerprint(weights), weights)
     elif origin := train.store.origin:
         if named and weights_fingerprint(weights) != origin.fingerprint:
@@ -38,8 +44,10 @@ def find_image_source(config: Config, corpus: Corpus, named: bool, earlier: RunF
     if earlier:
         recorded = earlier.manifest()["image_weights"]
         if recorded and source.fingerprint and recorded != source.fingerprint:
-            raise InputError(f"{earlier} was trained with other ResNet weights than {weights}. Choose another --out.")
-        source = ImageSource(spec, source.fingerprint or recorded, source.weights or earlier.image_weights())
+            raise InputError(f"{earlier} was trained with other ResNet weights than {weights}. Name the same ones.")
+        if (theirs := earlier.feature_spec()) and source.spec and theirs.shape != source.spec.shape:
+            raise InputError(f"{earlier} was trained on features of shape {theirs.shape}, not {source.spec.shape}.")
+        source = ImageSource(source.spec, source.fingerprint or recorded, source.weights or earlier.image_weights())
     _check_other_splits(corpus, source)
     return source
 

@@ -18,6 +18,7 @@ class Progress:
     epoch_tokens: float = 0.0
     rate_factor: float = 1.0  # what users' callbacks have done to the learning rate
     stopped_by_callback: bool = False
+    val_before: dict[str, Any] | None = None  # the scores of the run that this one started from
 
     @classmethod
     def from_notes(cls, notes: dict[str, Any]) -> Self:

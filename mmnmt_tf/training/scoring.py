@@ -30,16 +30,19 @@ class Scoring:
             log.info(f"    {source}\n  → {line}")
         return bleu(lines, val.references, self.config.data.target_language) if lines else None
 
+    def scores(self, name: str) -> tuple[dict[str, Any], list[str]]:
+        """Of one split, with the translations behind them."""
+        beam = self.config.decode.beam
+        log.info(f"Translating the {name} split with a beam of {beam}.")
+        lines = self._translate(name, beam)
+        return all_scores(lines, [self.corpus.splits()[name].references], self.config.data.target_language), lines
+
     def write_report(self, training: Mapping[str, Any]) -> dict[str, Any]:
         """`training` is what the report says of how the model came about."""
-        beam, language = self.config.decode.beam, self.config.data.target_language
-        report, test_file = {**training, "beam": beam}, self.folder.path / f"test.{language}"
-        for name, split in self.corpus.splits().items():
-            if name != "train":
-                log.info(f"Translating the {name} split with a beam of {beam}.")
-                lines = self._translate(name, beam)
-                report[name] = all_scores(lines, [split.references], language)
+        report = {**training, "beam": self.config.decode.beam, "val": self.scores("val")[0]}
+        test_file = self.folder.path / f"test.{self.config.data.target_language}"
         if self.corpus.test:
+            report["test"], lines = self.scores("test")
             write_text(test_file, "".join(f"{line}\n" for line in lines))
         else:
             test_file.unlink(missing_ok=True)

@@ -5,6 +5,7 @@ import math
 import shutil
 import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -52,7 +53,15 @@ class Trainer:
     ) -> None:
         self.corpus, self.run, self.chief, self.starts = corpus, run, chief, action is Action.START
         self.cluster = Cluster("none" if action is Action.SCORE else config.train.distribute)
-        self.images = find_image_source(config, corpus, weights_named, earlier=None if self.starts else run)
+        # The run whose weights and vocabularies this one starts with: itself, its parent, or none.
+        self.earlier = (
+            RunFolder(config.train.init_from)
+            if self.starts and config.train.init_from
+            else None
+            if self.starts
+            else run
+        )
+        self.images = find_image_source(config, corpus, weights_named, self.earlier)
         self.config = config = with_values(config, {"images.weights": self.images.weights or config.images.weights})
         self.vocabularies = self._vocabularies()
         self.progress = Progress()
@@ -79,6 +88,9 @@ class Trainer:
     def begin(self, fingerprints: dict[str, str | None]) -> None:
         self.run.report_file.unlink(missing_ok=True)  # a run that goes on is no longer finished
         self._describe_run(fingerprints)
+        if self.starts and self.earlier:
+            self.progress.val_before = self.scoring.scores("val")[0]
+            log.info(f"Before training: validation BLEU {self.progress.val_before['bleu']:.2f}")
 
     def training_data(self) -> Any:
         return training_data(
@@ -131,7 +143,9 @@ class Trainer:
             "parameters": self._parameters(),
             "training_pairs": len(self.corpus.train.source),
         }
-        return self.scoring.write_report(training)
+        return self.scoring.write_report(
+            training | ({"val_before": progress.val_before} if progress.val_before else {})
+        )
 
     def score_again(self, fingerprints: dict[str, str | None]) -> dict[str, Any]:
         """The run is described last, so that repeating the command completes an interrupted one."""
@@ -141,11 +155,18 @@ class Trainer:
         return report
 
     def _vocabularies(self) -> Vocabularies:
-        if self.starts:
+        if self.earlier is None:
             log.info("Learning the vocabularies.")
             vocabularies = Vocabularies.learn(self.config, self.corpus)
         else:
-            vocabularies = load_vocabularies(self.run, self.config)
+            vocabularies = replace(load_vocabularies(self.earlier, self.config), hidden=self.corpus.hidden)
+            if self.starts and (
+                words := vocabularies.unknown_targets(self.corpus.train.target + self.corpus.val.target)
+            ):
+                log.warning(
+                    f"Warning: the vocabulary of {self.earlier} lacks {len(words):,} words of these translations, "
+                    f"which the model will never write: {', '.join(words[:10])}"
+                )
         vocabularies.check_lengths(self.corpus.splits().values() if self.starts else filter(None, [self.corpus.test]))
         return vocabularies.with_search_lists(self.config, self.corpus)
 
@@ -160,6 +181,8 @@ class Trainer:
         if not self.starts:
             restore(run, run.checkpoint_file, training_state(self.model))
             log.info(f"Resuming from step {self.progress.step}.")
+        elif self.earlier:
+            restore(self.earlier, self.earlier.model_file, named_weights(self.model))
 
     def _describe_run(self, fingerprints: dict[str, str | None]) -> None:
         """Write all that loading needs besides the weights."""

@@ -1,5 +1,6 @@
 import errno
 import hashlib
+import json
 import os
 import resource
 import shutil
@@ -15,9 +16,11 @@ import pytest
 
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.images import extractor
-from mmnmt_tf.images.extractor import Extractor, cached_features, extract_to_file
+from mmnmt_tf.images.cache import cached_features
+from mmnmt_tf.images.extractor import Extractor, extract_to_file
 from mmnmt_tf.images.photos import load_photo
 from mmnmt_tf.images.store import FeatureStore
+from tests.corpora import output
 from tests.images.fixtures import picture
 
 
@@ -127,34 +130,55 @@ def test_refusals_come_before_the_network_is_built(tmp_path, builds, weights):
     assert builds.call_count == 0
 
 
-def test_the_cache_follows_the_bytes_of_photos_and_weights(tmp_path, built, builds, weights):
-    paths = photos(tmp_path, 2)
-    first = cached_features(paths, weights).path
-    paths[0] = paths[0].rename(tmp_path / "moved.bmp")
-    assert cached_features(paths, weights).path == first
-    assert builds.call_count == 1
+def stored(features):
+    return features.take(range(len(features.entries))).reshape(-1, 14, 14, 1024)
 
+
+def test_the_cache_follows_the_bytes_of_each_photo_and_of_the_weights(tmp_path, built, builds, weights):
+    paths = photos(tmp_path, 3)
+
+    def extracted(listed):
+        with mock.patch.object(extractor, "load_photo", wraps=load_photo) as loads:
+            np.testing.assert_allclose(stored(cached_features(listed, weights)), built.features(listed), 2e-3, 1e-4)
+        return loads.call_count - len(listed)
+
+    assert extracted(paths[:2] * 5) == 2
+    paths[0] = paths[0].rename(tmp_path / "moved.bmp")
+    assert extracted(paths[::-1]) == 1
     before = paths[1].stat()
     picture(7).save(paths[1])  # The same size, and then the same date.
     os.utime(paths[1], ns=(before.st_atime_ns, before.st_mtime_ns))
-    edited = cached_features(paths, weights).path
-    np.testing.assert_array_equal(np.load(edited), built.features(paths))
-
-    reordered = cached_features(paths[::-1], weights).path
+    assert extracted(paths) == 1
+    os.truncate(cached_features(paths, weights).entries[0], 500)
+    assert extracted(paths) == 1
     Path(weights).write_bytes(b"other")
-    assert len({first, edited, reordered, cached_features(paths, weights).path}) == 4
+    assert extracted(paths) == 3
 
 
 def test_two_callers_at_once_extract_once(tmp_path, built, builds, weights):
     paths = photos(tmp_path, 3)
     with ThreadPoolExecutor(2) as pool:
-        one, other = pool.map(lambda _: cached_features(paths, weights).path, range(2))
-    assert (one, builds.call_count) == (other, 1)
-    np.testing.assert_array_equal(np.load(one), built.features(paths))
+        one, other = pool.map(lambda _: cached_features(paths, weights), range(2))
+    assert (one.entries, builds.call_count) == (other.entries, 1)
+    np.testing.assert_array_equal(stored(one), built.features(paths))
 
 
-def test_a_cut_entry_is_extracted_again(tmp_path, built, builds, weights):
+def test_an_entry_of_format_1_is_still_used(tmp_path, builds, weights):
+    paths, features = photos(tmp_path, 2), np.ones((2, 14, 14, 1024), np.float16)
+    network, *hashes = (hashlib.sha256(Path(path).read_bytes()).hexdigest() for path in (weights, *paths))
+    key = hashlib.sha256(json.dumps([1, network[:24], hashes]).encode()).hexdigest()[:24]
+    (tmp_path / "cache/features").mkdir(parents=True)
+    np.save(tmp_path / f"cache/features/{key}.npy", features)
+    assert cached_features(paths, weights).take([1]).all() and builds.call_count == 0
+
+
+def test_pruning_deletes_only_our_entries_that_are_unused(tmp_path, builds, weights):
     paths = photos(tmp_path, 2)
-    entry = cached_features(paths, weights).path
-    os.truncate(entry, 500_000)
-    np.testing.assert_array_equal(np.load(cached_features(paths, weights).path), built.features(paths))
+    entries = cached_features(paths, weights).entries
+    (mine := tmp_path / "cache" / "mine.txt").touch()
+    for path in [*entries, mine]:
+        os.utime(path, (0, 0))
+    cached_features(paths[:1], weights)
+    assert "0.8 MB        2 files  features" in output("cache")
+    assert "Deleted 0.4 MB" in output("cache", "--prune", 30)
+    assert [path.exists() for path in [*entries, mine]] == [True, False, True]

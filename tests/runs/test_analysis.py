@@ -9,9 +9,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from mmnmt_tf.analysis.contrastive import read_items
 from mmnmt_tf.analysis.probe import derangement
+from mmnmt_tf.analysis.words import whole_words
 from mmnmt_tf.evaluation.significance import share, sign_flip_p
 from mmnmt_tf.reproduce.grid import load_grid
+from mmnmt_tf.runs.folder import RunFolder
 from tests.corpora import ENGLISH, GERMAN, features, output, photos_of, refusal, train, write_corpus, write_lines
 from tests.rows import TABLE_1
 
@@ -72,13 +75,17 @@ def test_probe_tells_a_model_that_needs_its_picture_from_one_without(row, tmp_pa
         assert result["verdict"].startswith("This run uses its picture")
 
 
-def test_contrastive_accuracy_counts_a_tie_as_wrong(photo_run, tmp_path):
+def test_contrastive_accuracy_in_commutes_layout_with_a_tie_and_a_missing_photo(photo_run, tmp_path):
     shutil.copytree(photo_run.parent / "photos", tmp_path / "images")
-    write_lines(tmp_path / "img.order", [photo.name for photo in photos_of(photo_run.parent)[:4]])
-    write_lines(tmp_path / "src.en", ENGLISH[:4])
-    write_lines(tmp_path / "correct.de", [*GERMAN[:3], GERMAN[5]])
-    write_lines(tmp_path / "incorrect.de", [GERMAN[6], GERMAN[7], GERMAN[2], GERMAN[3]])
-    assert "50.0% of 4" in output("probe", photo_run, "--commute", tmp_path)
+    (pair := tmp_path / "en-de").mkdir()
+    names = [photo.name for photo in photos_of(photo_run.parent)]
+    write_lines(pair / "img.order", [*names[:5], "gone.jpg"])
+    write_lines(pair / "src.en", [*ENGLISH[:5], ENGLISH[4]])
+    write_lines(pair / "correct.de", [*GERMAN[:3], GERMAN[5], *GERMAN[4:6]])
+    write_lines(pair / "incorrect.de", [GERMAN[6], GERMAN[7], GERMAN[2], GERMAN[3], GERMAN[5], GERMAN[4]])
+    found = output("probe", photo_run, "--commute", pair)
+    assert "50.0% of 4" in found and "wrong: 1." in found and "missing photo: 2." in found
+    assert read_items(tmp_path, config := RunFolder(photo_run).config()) == read_items(pair, config)
 
 
 def test_explain_draws_any_text(photo_run, text_run, tmp_path):
@@ -89,6 +96,11 @@ def test_explain_draws_any_text(photo_run, text_run, tmp_path):
         ).strip()
         sizes.append(Image.open(tmp_path / "a.png").size)
     assert sizes[0][0] > sizes[1][0], "only a multimodal model has panels of the photo"
+
+
+def test_explain_joins_pieces_into_whole_words():
+    words, members = whole_words(["▁man", "▁&", "apos", ";", "s", "▁", "l", "ush", "▁&quot;", "</s>"])
+    assert words == ["man's", "lush", '"', "</s>"] and members.argmax(axis=0).tolist() == [0, 0, 0, 0, 0, 1, 1, 1, 2, 3]
 
 
 def test_the_papers_grid_has_both_tables():

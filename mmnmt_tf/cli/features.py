@@ -1,0 +1,55 @@
+"""Commands on features, and on the cache that keeps them."""
+
+from pathlib import Path
+
+import click
+
+from mmnmt_tf.cli import options
+from mmnmt_tf.errors import InputError
+from mmnmt_tf.runtime import start_tensorflow
+
+
+@click.command()
+@click.option("--images", type=options.PATH, required=True, help="Photo names, one a line.")
+@click.option("--image-dir", type=options.PATH, help="The photos' folder.  [default: that of --images]")
+@click.option("--out", type=options.PATH, required=True, help="The .npy file to write.")
+@click.option("--weights", default="imagenet", show_default=True, help="Or a file, or timm/resnet50.a1_in1k.")
+def extract(images: Path, image_dir: Path | None, out: Path, weights: str) -> None:
+    """Turn photos into ResNet-50 maps: float16 (N, 14, 14, 1024)."""
+    from mmnmt_tf.data.lines import align_files
+    from mmnmt_tf.data.photo_list import check_listed, read_photo_list, require_all
+
+    listed = read_photo_list(images, image_dir or images.parent)
+    align_files({str(images): listed})
+    photos = require_all(listed, images)
+    if not photos:
+        raise InputError(f"{images} is empty. Name one photo on each line.")
+    check_listed(photos, images)
+    start_tensorflow()
+    from mmnmt_tf.images.extractor import extract_to_file
+
+    extract_to_file(photos, out, weights)
+
+
+@click.command()
+@click.option(
+    "--prune",
+    "days",
+    type=click.FloatRange(0),
+    metavar="DAYS",
+    help="Delete what was last used that long ago. 0 deletes all.",
+)
+def cache(days: float | None) -> None:
+    """Show or prune the cache. All that is in it can be made again."""
+    from mmnmt_tf import storage
+
+    lines = [f"The cache is in {storage.cache_root()}."]
+    if days is not None:
+        lines.append(f"Deleted {storage.prune_cache(days) / 1e6:,.1f} MB.")
+    for kind, contents in storage.CACHE_KINDS.items():
+        sizes = [path.stat().st_size for path in storage.cache_entries(kind)]
+        lines.append(f"{sum(sizes) / 1e6:>10,.1f} MB {len(sizes):>8,} files  {contents}")
+    options.print_lines(lines)
+
+
+COMMANDS = [extract, cache]

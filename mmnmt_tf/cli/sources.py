@@ -1,0 +1,96 @@
+"""The flags that name sentences and their photos."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from mmnmt_tf.cli import options
+from mmnmt_tf.data.lines import STANDARD_INPUT, read_lines
+from mmnmt_tf.errors import InputError
+from mmnmt_tf.runtime import start_tensorflow
+
+if TYPE_CHECKING:
+    from mmnmt_tf.decoding.photo_inputs import Images
+    from mmnmt_tf.decoding.translator import Translator
+    from mmnmt_tf.images.store import FeatureStore
+
+_SOURCE_OPTIONS = [
+    click.option("--source", type=options.PATH, help="Raw sentences, one a line.  [default: standard input]"),
+    click.option("--images", type=options.PATH, help="Each line's photo name."),
+    click.option("--image-dir", type=options.PATH, help="The photos' folder.  [default: that of --images or --table]"),
+    click.option("--features", type=options.PATH, help="Each line's features, as .npy."),
+    click.option("--text", help="One sentence, in place of --source."),
+    click.option("--image", type=options.PATH, help="Its photo."),
+]
+
+
+def source_options(command: Callable[..., None]) -> Callable[..., None]:
+    for option in reversed(_SOURCE_OPTIONS):
+        command = option(command)
+    return command
+
+
+@dataclass
+class SourceFlags:
+    source: Path | None = None
+    images: Path | None = None
+    image_dir: Path | None = None
+    features: Path | None = None
+    text: str | None = None
+    image: Path | None = None
+
+    @property
+    def origin(self) -> str:
+        return "--text" if self.text is not None else str(self.source or STANDARD_INPUT)
+
+    @property
+    def images_origin(self) -> str:
+        return str(self.images or self.features or "--image")
+
+    def read_images(self, runs: Sequence[Path]) -> "list[Path | None] | FeatureStore | None":
+        """The photos' paths or the features, if the runs read any. The photos are not opened yet."""
+        from mmnmt_tf.data.photo_list import read_photo_list
+        from mmnmt_tf.images.store import FeatureStore
+        from mmnmt_tf.runs.folder import RunFolder
+
+        given = [path for path in (self.images, self.features, self.image) if path]
+        if len(given) > 1 or (self.source and self.text is not None):
+            raise click.UsageError("Give one of --source and --text, and one of --images, --features and --image.")
+        configs = {run: RunFolder(run).config() for run in runs}
+        multimodal = {run: config for run, config in configs.items() if config.model.multimodal}
+        needing = [run for run, config in multimodal.items() if config.data.missing_images != "mask"]
+        if needing and not given:
+            raise InputError(
+                f"{needing[0]} is multimodal and needs photos. "
+                "Add --images LIST --image-dir DIR, or --features FILE.npy, or --image PHOTO for --text."
+            )
+        if not (multimodal and given):
+            return None
+        if self.features:
+            store = FeatureStore(self.features)
+            store.check_finite()
+            return store
+        return read_photo_list(self.images, self.image_dir or self.images.parent) if self.images else [self.image]
+
+    def read(self, runs: Sequence[Path]) -> tuple[list[str], "Images | None"]:
+        """All sentences and their photos or features, checked against the runs before TensorFlow starts."""
+        from mmnmt_tf.images.store import FeatureStore
+        from mmnmt_tf.jobs.rows import RowChecker, line_rows
+
+        images = self.read_images(runs)
+        sentences = read_lines(self.source) if self.text is None else [self.text]
+        checker = RowChecker(runs, has_features=isinstance(images, FeatureStore))
+        rows = list(filter(None, line_rows(iter(sentences), self.origin, images, self.images_origin)))
+        if errors := [error for row in rows if (error := checker.checked(row).error)]:
+            raise InputError("\n".join(errors))
+        return sentences, [row.photo for row in rows] if isinstance(images, list) else images
+
+
+def load_translator(runs: Sequence[Path]) -> "Translator":
+    start_tensorflow()
+    from mmnmt_tf.decoding.translator import Translator
+
+    return Translator.load(*runs)

@@ -1,0 +1,1 @@
+"""Translating a file, a table or a pipe of any length."""
