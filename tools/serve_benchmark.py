@@ -8,6 +8,7 @@ import json
 import re
 import subprocess
 import sys
+import tempfile
 import threading
 import time
 from collections import Counter
@@ -47,6 +48,21 @@ def running_server(export: Path) -> Iterator[tuple[int, int]]:
             process.wait()
 
 
+def _linked(export: Path, folder: Path) -> Path:
+    """A folder of our own with the export's newest version as version 1, so that a switch leaves the export alone."""
+    versions = [path for path in export.glob("*") if path.name.isdecimal()]
+    if not versions:
+        sys.exit(f"{export} holds no export.")
+    (folder / "1").symlink_to(max(versions, key=lambda path: int(path.name)).resolve())
+    return folder
+
+
+def info(port: int) -> dict[str, object]:
+    with closing(http.client.HTTPConnection(HOST, port)) as connection:
+        connection.request("GET", "/info")
+        return json.load(connection.getresponse())
+
+
 def read_examples(data: Path) -> list[tuple[str, Path]]:
     task = data / "data" / "task1"
     sentences = gzip.decompress((task / "raw" / "test_2016_flickr.en.gz").read_bytes()).decode().splitlines()
@@ -54,12 +70,12 @@ def read_examples(data: Path) -> list[tuple[str, Path]]:
     return [(sentence, data / "images" / name) for sentence, name in zip(sentences, names, strict=True)]
 
 
-def request_bodies(examples: list[tuple[str, Path]], port: int) -> list[bytes]:
-    with closing(http.client.HTTPConnection(HOST, port)) as connection:
-        connection.request("GET", "/info")
-        takes_photos = json.load(connection.getresponse())["image"] != "none"
+def request_bodies(examples: list[tuple[str, Path]], port: int, text_alone: bool) -> list[bytes]:
+    takes_photos = info(port)["image"] != "none" and not text_alone
     instances = [
-        {"text": text, "image": {"b64": base64.b64encode(photo.read_bytes()).decode()}} if takes_photos else text
+        {"text": text, "image": {"b64": base64.b64encode(photo.read_bytes()).decode()}}
+        if takes_photos
+        else {"text": text}
         for text, photo in examples
         if photo.exists() or not takes_photos
     ]
@@ -121,15 +137,23 @@ def main() -> None:
     parser.add_argument("--clients", type=int, default=16, help="clients at once (16)")
     parser.add_argument("--requests", type=int, default=1000, help="their requests in total (1000)")
     parser.add_argument("--single-requests", type=int, default=250, help="the lone client's requests (250)")
+    parser.add_argument("--text-alone", action="store_true", help="send no photos")
+    parser.add_argument("--switch", action="store_true", help="then repeat the load while a copy becomes a new version")
     options = parser.parse_args()
     if min(options.clients, options.requests, options.single_requests) < 1:
         parser.error("each count must be at least 1")
     examples = read_examples(options.data)
-    with running_server(options.export) as (port, pid):
-        bodies = request_bodies(examples, port)
+    with tempfile.TemporaryDirectory() as folder, running_server(_linked(options.export, Path(folder))) as (port, pid):
+        bodies = request_bodies(examples, port, options.text_alone)
         print(f"{len(bodies)} sentences, one a request. Memory is the server's, after each tenth of the requests.")
         failures = measure(port, pid, bodies, 1, options.single_requests)
         failures += measure(port, pid, bodies, options.clients, options.requests)
+        if options.switch:
+            Path(folder, "2").symlink_to(Path(folder, "1").resolve())
+            failures += measure(port, pid, bodies, options.clients, options.requests)
+            switched = info(port)["version"] == "2"
+            print(f"The server {'switched' if switched else 'did not switch'} during that load.")
+            failures += not switched
     sys.exit(1 if failures else 0)
 
 

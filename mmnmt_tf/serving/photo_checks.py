@@ -1,8 +1,9 @@
 """Checks a request's photos, and brings those that the graph cannot decode into a form that it can."""
 
 import io
+import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 
 from PIL import Image
 
@@ -10,7 +11,23 @@ from mmnmt_tf.errors import InputError
 from mmnmt_tf.images.photos import MAX_PIXELS, Header, check_photo, load_photo, read_header
 from mmnmt_tf.serving.protocol import TooLargeError
 
-LARGE_PIXELS = 16_000_000  # requests with a larger photo take turns, since decoding needs some 12 bytes a pixel
+_LARGE_PIXELS = 16_000_000
+_LARGE_PHOTOS = threading.Lock()
+_PREVIEW_SIDE = 1024
+
+
+def turn_for(headers: list[Header | None]) -> AbstractContextManager[object]:
+    """Requests with a large photo take turns, since decoding needs some 12 bytes a pixel."""
+    return _LARGE_PHOTOS if any(header and header.pixels > _LARGE_PIXELS for header in headers) else nullcontext()
+
+
+def preview(encoded: bytes) -> bytes:
+    """A JPEG of the photo as the model gets it: upright, and on white."""
+    with _naming(0), turn_for([read_header(encoded)]):
+        image = Image.fromarray(load_photo(encoded))
+        image.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
+    image.save(file := io.BytesIO(), "JPEG", quality=90)
+    return file.getvalue()
 
 
 def read_headers(photos: list[bytes]) -> list[Header | None]:

@@ -29,6 +29,10 @@ class Prediction:
     columns: Columns
     by_rows: bool
 
+    @property
+    def rows(self) -> int:
+        return len(self.columns["text"])
+
 
 def read_request(body: bytes | bytearray, signatures: Mapping[str, Shapes]) -> Prediction:
     try:
@@ -60,7 +64,7 @@ def write_reply(outputs: Mapping[str, np.ndarray], by_rows: bool) -> bytes:
 
 
 def _rows(instances: Any, shapes: Shapes) -> list[dict[str, Any]]:
-    return [_named(row, shapes, "Each instance") for row in _batch(instances, '"instances"')]
+    return [_named(row, shapes, f"instances[{number}]") for number, row in enumerate(_batch(instances, '"instances"'))]
 
 
 def _transposed(inputs: Any, shapes: Shapes) -> list[dict[str, Any]]:
@@ -80,7 +84,7 @@ def _named(value: Any, shapes: Shapes, subject: str) -> dict[str, Any]:
         return dict.fromkeys(shapes, value)
     for name in value:
         if name not in shapes:
-            raise InputError(f"There is no input {name[:40]!r}. This signature takes: {names}.")
+            raise InputError(f"{subject}: there is no input {name[:40]!r}. This signature takes: {names}.")
     return value
 
 

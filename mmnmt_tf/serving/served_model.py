@@ -3,8 +3,6 @@
 import io
 import json
 import re
-import threading
-from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -16,27 +14,23 @@ from PIL import Image
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from mmnmt_tf.errors import InputError
-from mmnmt_tf.runtime import native_notices_hidden
-from mmnmt_tf.serving.photo_checks import LARGE_PIXELS, for_graph, read_headers
+from mmnmt_tf.serving.photo_checks import for_graph, read_headers, turn_for
 from mmnmt_tf.serving.protocol import Columns, TooLargeError
 
 MAX_TEXT_BYTES = 20_000
 MAX_REPLY_VALUES = 1_000_000  # as JSON, an attention weight takes about 22 bytes
-_LARGE_PHOTOS = threading.Lock()
 _NEWEST_FORMAT = 1
 _SETTINGS = ("source_language", "target_language", "image", "max_tokens")
 
 
 class ServedModel:
-    """The highest-numbered version in a folder. Safe to call from several threads."""
+    """One version of an export, loaded and warm. Safe to call from several threads."""
 
-    def __init__(self, export_dir: Path) -> None:
-        folder = _newest_version(export_dir)
+    def __init__(self, folder: Path) -> None:
         self.version = int(folder.name)
         self.settings = _read_settings(folder / "assets.extra" / "mmnmt.json")
         try:
-            with native_notices_hidden():
-                self._loaded = tf.saved_model.load(str(folder))
+            self._loaded = tf.saved_model.load(str(folder))
         except (OSError, ValueError, RuntimeError, IndexError, tf.errors.OpError) as error:
             raise InputError(f"The model in {folder} cannot be loaded ({error}). Export it again.") from None
         self.signature_defs = _signature_defs(folder / "saved_model.pb")
@@ -44,28 +38,38 @@ class ServedModel:
             signature: {name: tuple(spec.shape[1:]) for name, spec in function.structured_input_signature[1].items()}
             for signature, function in self._loaded.signatures.items()
         }
+        self._warm_up()
 
-    def predict(self, signature: str, columns: Columns) -> dict[str, np.ndarray]:
+    def predict(self, signature: str, columns: Columns, name_rows: bool = True) -> dict[str, np.ndarray]:
         columns = {
             name: [self._checked(name, value, f"{name}[{row}]") for row, value in enumerate(values)]
             for name, values in columns.items()
         }
         headers = read_headers(columns.get("image", []))
-        large = any(header and header.pixels > LARGE_PIXELS for header in headers)
-        with _LARGE_PHOTOS if large else nullcontext():
+        with turn_for(headers):
             for row, header in enumerate(headers):
                 columns["image"][row] = for_graph(columns["image"][row], header, row)
             try:
-                outputs = self._loaded.signatures[signature](**{name: tf.stack(each) for name, each in columns.items()})
-            except tf.errors.InvalidArgumentError as error:
-                raise InputError(_cause(error.message)) from None
+                outputs = self._call(signature, columns)
+            except InputError:
+                # The graph cannot say which row it refused, so each is tried alone.
+                for row in range(len(columns["text"]) if name_rows and len(columns["text"]) > 1 else 0):
+                    self._call(signature, {name: each[row : row + 1] for name, each in columns.items()}, row)
+                raise
         if (values := sum(tensor.shape.num_elements() for tensor in outputs.values())) > MAX_REPLY_VALUES:
             raise TooLargeError(
                 f"The reply would hold {values:,} values; the limit is {MAX_REPLY_VALUES:,}. Send fewer sentences."
             )
         return {name: tensor.numpy() for name, tensor in outputs.items()}
 
-    def warm_up(self) -> None:
+    def _call(self, signature: str, columns: Columns, row: int | None = None) -> dict[str, tf.Tensor]:
+        try:
+            return self._loaded.signatures[signature](**{name: tf.stack(each) for name, each in columns.items()})
+        except tf.errors.InvalidArgumentError as error:
+            place = "" if row is None else f" That is row {row}, counting from 0."
+            raise InputError(_cause(error.message) + place) from None
+
+    def _warm_up(self) -> None:
         """A signature's first call optimises its graph, which takes seconds that no client should wait for."""
         photo = io.BytesIO()
         Image.new("RGB", (32, 32), "grey").save(photo, "JPEG")
@@ -104,15 +108,6 @@ def _cause(message: str) -> str:
         return asserted[1]
     last = re.search(r"(?:\{\{.*?\}\})?([^\n]+)\n\s*\[\[", message)
     return f"The model could not read its input: {last[1].strip() if last else 'it gave no cause'}"
-
-
-def _newest_version(export_dir: Path) -> Path:
-    versions = [file.parent for file in export_dir.glob("*/saved_model.pb") if file.parent.name.isdecimal()]
-    if versions:
-        return max(versions, key=lambda folder: int(folder.name))
-    if (export_dir / "saved_model.pb").exists():
-        raise InputError(f"{export_dir} is one version of an export. Name the folder that holds it.")
-    raise InputError(f"{export_dir} holds no <number>/saved_model.pb. Make one with: mmnmt export RUN --out DIR")
 
 
 def _read_settings(path: Path) -> dict[str, Any]:

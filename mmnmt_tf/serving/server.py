@@ -1,33 +1,50 @@
 """Serves an export over TensorFlow Serving's REST protocol, with a page for trying it."""
 
-import asyncio
 import os
 import socket
 import sys
+from collections.abc import AsyncIterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import asynccontextmanager, suppress
+from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+import prometheus_client
 import uvicorn
-from fastapi import APIRouter, Depends, FastAPI, Request, Response
+from fastapi import FastAPI, Request, Response
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
-from starlette.requests import ClientDisconnect
 
 from mmnmt_tf.data.sentences import MAX_CHARACTERS, MAX_PIECES
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.images.photos import MAX_PIXELS, MAX_SIDE
-from mmnmt_tf.serving.protocol import MAX_BATCH, TooLargeError, read_request, write_reply
+from mmnmt_tf.serving import openapi
+from mmnmt_tf.serving.batching import Batcher
+from mmnmt_tf.serving.intake import MAX_BODY_BYTES, MAX_PENDING, UPLOAD_SECONDS, Intake
+from mmnmt_tf.serving.monitoring import Metrics, Monitored
+from mmnmt_tf.serving.photo_checks import preview
+from mmnmt_tf.serving.protocol import MAX_BATCH, TooLargeError
 from mmnmt_tf.serving.served_model import MAX_REPLY_VALUES, MAX_TEXT_BYTES, ServedModel
-
-MAX_BODY_BYTES = 32 * 2**20
-MAX_PENDING = 64
-UPLOAD_SECONDS = 60
+from mmnmt_tf.serving.versions import Versions
 
 _PAGE = Path(__file__).with_name("page")
 _PAGE_POLICY = "default-src 'self'; img-src blob: data:; base-uri 'none'; form-action 'none'"
+_LIMITS = {
+    "body_bytes": MAX_BODY_BYTES,
+    "batch": MAX_BATCH,
+    "text_bytes": MAX_TEXT_BYTES,
+    "characters": MAX_CHARACTERS,
+    "pieces": MAX_PIECES,
+    "pixels": MAX_PIXELS,
+    "side_pixels": MAX_SIDE,
+    "converted_pixels": MAX_PIXELS,
+    "reply_values": MAX_REPLY_VALUES,
+    "pending_requests": MAX_PENDING,
+    "upload_seconds": UPLOAD_SECONDS,
+}
 
 
 def serve(export_dir: Path, host: str, port: int, name: str) -> None:
@@ -44,110 +61,85 @@ def serve(export_dir: Path, host: str, port: int, name: str) -> None:
 def create_app(export_dir: Path, name: str = "mmnmt") -> FastAPI:
     if not name or {"/", ":"} & set(name):
         raise InputError(f"The model's name is part of its URL, so it cannot be empty or hold / or : ({name!r}).")
-    model = ServedModel(export_dir)
-    model.warm_up()
-    # FastAPI's own documentation pages load scripts from elsewhere.
-    app = FastAPI(openapi_url=None, exception_handlers=dict.fromkeys([HTTPException, InputError, 500], _error_reply))
-    app.include_router(_model_routes(model, name))
-    app.mount("/page", StaticFiles(directory=_PAGE))
+    versions, intake = Versions(export_dir), Intake()
+    metrics = Metrics(pending=lambda: intake.pending, version=lambda: versions.current.version)
+    # One search leaves cores idle between its small ops. A few at once fill them; more only add memory.
+    workers = ThreadPoolExecutor(min(4, os.cpu_count() or 1), "predict")
 
-    @app.get("/")
+    @asynccontextmanager
+    async def lifespan(app: FastAPI) -> AsyncIterator[None]:
+        with versions.watching():
+            yield
+
+    app = FastAPI(
+        title="mmnmt",
+        version=version("mmnmt"),
+        docs_url=None,  # FastAPI's own pages load scripts from elsewhere
+        redoc_url=None,
+        lifespan=lifespan,
+        exception_handlers=dict.fromkeys([HTTPException, InputError, 500], _error_reply),
+    )
+    app.add_middleware(Monitored, metrics=metrics)
+    _add_model_routes(app, name, versions, intake, Batcher(workers))
+
+    @app.get("/", include_in_schema=False)
     async def page() -> Response:
         return FileResponse(_PAGE / "index.html", headers={"Content-Security-Policy": _PAGE_POLICY})
 
+    @app.post("/page/preview", include_in_schema=False)
+    async def page_preview(request: Request) -> Response:
+        return Response(
+            await intake.answer(request, lambda body: workers.submit(preview, body)), media_type="image/jpeg"
+        )
+
     @app.get("/health")
+    @app.head("/health", include_in_schema=False)
     async def health() -> dict[str, str]:
         return {"status": "ok"}
 
     @app.get("/info")
     async def info() -> dict[str, Any]:
-        limits = {
-            "body_bytes": MAX_BODY_BYTES,
-            "batch": MAX_BATCH,
-            "text_bytes": MAX_TEXT_BYTES,
-            "pixels": MAX_PIXELS,
-            "side_pixels": MAX_SIDE,
-            "characters": MAX_CHARACTERS,
-            "pieces": MAX_PIECES,
-            "reply_values": MAX_REPLY_VALUES,
-            "pending_requests": MAX_PENDING,
-            "upload_seconds": UPLOAD_SECONDS,
-        }
+        model = versions.current
+        limits = {"tokens": model.settings["max_tokens"], **_LIMITS}
         return {"name": name, "version": str(model.version), **model.settings, "limits": limits}
 
+    @app.get("/metrics", name="metrics", response_class=Response)
+    async def prometheus() -> Response:
+        text = prometheus_client.generate_latest(metrics.registry)
+        return Response(text, media_type="text/plain; version=0.0.4")
+
+    app.mount("/page", StaticFiles(directory=_PAGE))
     return app
 
 
-def _model_routes(model: ServedModel, name: str) -> APIRouter:
-    version = str(model.version)
-    predictor = _Predictor(model)
+def _add_model_routes(app: FastAPI, name: str, versions: Versions, intake: Intake, batcher: Batcher) -> None:
+    def asked_for(request: Request) -> ServedModel:
+        model, asked = versions.current, request.path_params
+        number = str(model.version)
+        if asked["model_name"] != name or asked.get("version", number).lstrip("0") != number.lstrip("0"):
+            raise HTTPException(404, f"No such model or version. This server has version {number} of {name}.")
+        return model
 
-    async def require_served(request: Request) -> None:
-        asked = request.path_params
-        if asked["model_name"] != name or asked.get("version", version).lstrip("0") != version.lstrip("0"):
-            raise HTTPException(404, f"No such model or version. This server has version {version} of {name}.")
+    async def status(request: Request) -> dict[str, Any]:
+        state = {"state": "AVAILABLE", "status": {"error_code": "OK", "error_message": ""}}
+        return {"model_version_status": [{"version": str(asked_for(request).version), **state}]}
 
-    routes = APIRouter(prefix="/v1/models", dependencies=[Depends(require_served)])
-
-    @routes.get("/{model_name}")
-    @routes.get("/{model_name}/versions/{version}")
-    async def status() -> dict[str, Any]:
-        state = {"version": version, "state": "AVAILABLE", "status": {"error_code": "OK", "error_message": ""}}
-        return {"model_version_status": [state]}
-
-    @routes.get("/{model_name}/metadata")
-    @routes.get("/{model_name}/versions/{version}/metadata")
-    async def metadata() -> dict[str, Any]:
+    async def metadata(request: Request) -> dict[str, Any]:
+        model = asked_for(request)
         return {
-            "model_spec": {"name": name, "signature_name": "", "version": version},
+            "model_spec": {"name": name, "signature_name": "", "version": str(model.version)},
             "metadata": {"signature_def": {"signature_def": model.signature_defs}},
         }
 
-    @routes.post("/{model_name}:predict")
-    @routes.post("/{model_name}/versions/{version}:predict")
     async def predict(request: Request) -> Response:
-        return Response(await predictor.answer(request), media_type="application/json")
+        reply = await intake.answer(request, partial(batcher.submit, asked_for(request)))
+        return Response(reply, media_type="application/json")
 
-    return routes
-
-
-class _Predictor:
-    """Runs requests on a few threads, and bounds how many may wait, so that load cannot exhaust memory."""
-
-    def __init__(self, model: ServedModel) -> None:
-        self._model = model
-        self._pending = 0
-        # One search leaves cores idle between its small ops. A few at once fill them; more only add memory.
-        self._workers = ThreadPoolExecutor(min(4, os.cpu_count() or 1), "predict")
-
-    async def answer(self, request: Request) -> bytes:
-        if self._pending >= MAX_PENDING:
-            raise HTTPException(429, f"{MAX_PENDING} requests are already waiting. Try again.", {"Retry-After": "1"})
-        self._pending += 1
-        try:
-            body = await _read_body(request)
-            return await asyncio.get_running_loop().run_in_executor(self._workers, self._predict, body)
-        finally:
-            self._pending -= 1
-
-    def _predict(self, body: bytearray) -> bytes:
-        request = read_request(body, self._model.shapes)
-        return write_reply(self._model.predict(request.signature, request.columns), request.by_rows)
-
-
-async def _read_body(request: Request) -> bytearray:
-    body = bytearray()
-    try:
-        async with asyncio.timeout(UPLOAD_SECONDS):
-            async for chunk in request.stream():
-                body += chunk
-                if len(body) > MAX_BODY_BYTES:
-                    raise TooLargeError(f"The body is over {MAX_BODY_BYTES:,} bytes. Send fewer or smaller photos.")
-    except TimeoutError:
-        raise HTTPException(408, f"The body did not arrive within {UPLOAD_SECONDS} seconds.") from None
-    except ClientDisconnect:
-        raise InputError("The connection closed before the body's end.") from None
-    return body
+    for path in ("/v1/models/{model_name}", "/v1/models/{model_name}/versions/{version}"):
+        described = {"parameters": openapi.path_parameters(path)}
+        app.get(path, openapi_extra=described)(status)
+        app.get(f"{path}/metadata", openapi_extra=described)(metadata)
+        app.post(f"{path}:predict", openapi_extra=described | openapi.PREDICT, response_class=Response)(predict)
 
 
 async def _error_reply(request: Request, error: Exception) -> Response:

@@ -1,6 +1,7 @@
 """A SavedModel with an export's signatures, whose answers can be worked out by hand.
 
 It "translates" by reversing the words, and its score is the photo's size in bytes or the sum of the features.
+Without a photo, red becomes grey.
 Target word t looks at the source word that it repeats, and at the photo's cell in row t and column 13.
 """
 
@@ -25,6 +26,9 @@ def write_export(folder, image="required", version=1, **settings):
     def traced(function, **inputs):
         return tf.function(function, autograph=False).get_concrete_function(text=strings, **inputs)
 
+    def blind(text, image):
+        return tf.where(image == "", tf.strings.regex_replace(text, "red", "grey"), text)
+
     if image == "none":
         signatures = {
             "serving_default": traced(lambda text: _translate(text, tf.zeros_like(text, tf.float32))),
@@ -32,7 +36,7 @@ def write_export(folder, image="required", version=1, **settings):
         }
     else:
         signatures = {
-            "serving_default": traced(lambda text, image: _translate(text, _sizes(image)), image=strings),
+            "serving_default": traced(lambda text, image: _translate(blind(text, image), _sizes(image)), image=strings),
             "with_attention": traced(lambda text, image: _attend(text, image), image=strings),
             "from_features": traced(
                 lambda text, features: _translate(text, tf.reduce_sum(features, [1, 2, 3])),

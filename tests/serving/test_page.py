@@ -1,10 +1,13 @@
 import base64
 import os
+import re
 import shutil
 import socket
 import threading
 from contextlib import contextmanager
 
+import httpx
+import numpy as np
 import pytest
 import uvicorn
 from selenium import webdriver
@@ -12,7 +15,11 @@ from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import WebDriverWait
 
 from mmnmt_tf.serving.server import create_app
+from tests.images.fixtures import encode, exif, picture
+from tests.released.test_format_1 import RELEASED
 from tests.serving.mock_export import photo_bytes, write_export
+
+pytestmark = pytest.mark.slow
 
 FLAGS = [
     "--headless=new",
@@ -55,11 +62,13 @@ def serving(export):
 
 
 class Page:
-    def __init__(self, browser, url):
+    def __init__(self, browser, url, size=(1280, 800)):
         self.browser, self.url = browser, url
+        metrics = {"width": size[0], "height": size[1], "deviceScaleFactor": 1, "mobile": False}
+        browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
         browser.get_log("browser")
         browser.get(url)
-        self.wait(lambda: self["#translate"].is_enabled())
+        self.wait(lambda: self["#languages"].text or self["#error"].text)
 
     def __getitem__(self, selector):
         return self.browser.find_element("css selector", selector)
@@ -82,13 +91,33 @@ class Page:
         script = """
             const dataTransfer = new DataTransfer();
             dataTransfer.items.add(new File([Uint8Array.from(atob(arguments[0]), (c) => c.charCodeAt(0))], "a.jpg"));
-            document.getElementById("drop").dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
+            document.getElementById("picture").dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true }));
         """
         self.browser.execute_script(script, base64.b64encode(data).decode())
 
+    def drop_photo(self, data):
+        before = self["#photo"].get_attribute("src")
+        self.drop(data)
+        self.wait(lambda: self["#photo"].get_attribute("src") != before and self["#photo"].get_property("complete"))
+
+    def point_at(self, element):
+        ActionChains(self.browser, duration=0).move_to_element(element).perform()
+
+    def texts(self, selector):
+        return [element.text for element in self.all(selector)]
+
+    def is_in_view(self, element):
+        """All four corners are on the screen, and nothing from outside its parent covers them."""
+        script = """
+            const { left, right, top, bottom } = arguments[0].getBoundingClientRect();
+            const corners = [left + 4, right - 4].flatMap((x) => [top + 4, bottom - 4].map((y) => [x, y]));
+            return corners.every((corner) => arguments[0].parentNode.contains(document.elementFromPoint(...corner)));
+        """
+        return self.browser.execute_script(script, element)
+
     def lit_words(self):
         colours = {word.text: word.value_of_css_property("background-color") for word in self.all("#source > *")}
-        return [word for word, colour in colours.items() if not colour.endswith(", 0)")]
+        return [word for word, colour in colours.items() if not colour.endswith((", 0)", "/ 0)"))]
 
     def lit_cells(self):
         script = 'return [...document.getElementById("shade").getContext("2d").getImageData(0, 0, 14, 14).data]'
@@ -113,26 +142,35 @@ def page(browser, url):
 
 
 def test_pointing_at_a_word_lights_its_source_and_its_part_of_the_photo(page):
-    page.drop(photo_bytes())
+    page.drop_photo(photo_bytes())
     assert page.translate("a dog runs") == "runs dog a"
-    ActionChains(page.browser, duration=0).move_to_element(page.all("#target > *")[2]).perform()
+    page.point_at(page.all("#target > *")[2])
     assert (page.lit_words(), page.lit_cells()) == (["a"], [(2, 13)])
-    assert page["#shade"].rect == page["#photo"].rect
-    assert page["#photo"].get_property("naturalWidth") == 64
+    assert page["#shade"].rect == page["#photo"].rect and page["#ring"].is_displayed()
+    page.point_at(page["h1"])
+    assert page.lit_cells() == []
     page["#before"].click()
     assert (page.lit_words(), page.lit_cells()) == ([], [(i, i) for i in range(14)])
-    ActionChains(page.browser, duration=0).move_to_element(page["h1"]).perform()
-    assert page.lit_cells() == []
     loaded = page.browser.execute_script("return performance.getEntriesByType('resource').map((entry) => entry.name)")
     assert loaded and all(address.startswith(page.url) for address in loaded)
     assert [entry for entry in page.browser.get_log("browser") if entry["level"] == "SEVERE"] == []
 
 
-def test_the_keyboard_is_enough(page, tmp_path):
-    (tmp_path / "süß.png").write_bytes(photo_bytes(form="PNG"))
-    page["#file"].send_keys(str(tmp_path / "süß.png"))
+def test_a_clicked_word_stays_chosen_until_the_caption_is_edited(page):
+    page.drop_photo(photo_bytes())
     page.translate("a dog runs")
-    ActionChains(page.browser).send_keys(Keys.TAB * 3).perform()
+    page.all("#target > *")[1].click()
+    page.point_at(page.all("#target > *")[2])
+    page.point_at(page["#photo"])
+    assert (page.lit_words(), page.lit_cells()) == (["dog"], [(1, 13)])
+    page["#caption"].send_keys("!")
+    assert not page["#result"].is_displayed() and page.lit_cells() == []
+
+
+def test_the_keyboard_is_enough(page):
+    page.drop_photo(photo_bytes())
+    page.translate("a dog runs")
+    ActionChains(page.browser).send_keys(Keys.TAB * 5).perform()
     assert (page.lit_words(), page.lit_cells()) == (["dog"], [(1, 13)])
     assert page["#summary"].text == "“dog” looked at “dog” 100%"
     ActionChains(page.browser).send_keys(Keys.ESCAPE).perform()
@@ -141,33 +179,113 @@ def test_the_keyboard_is_enough(page, tmp_path):
 
 def test_a_caption_made_of_html_stays_text(page):
     words = ["<b>dog</b>", "<img", "src=x", "onerror=document.title='changed'>", "&amp;", "</s>"]
-    page.drop(photo_bytes())
+    page.drop_photo(photo_bytes())
     assert page.translate(" ".join(words)) == " ".join(reversed(words))
     page["#target > *"].click()
-    assert [word.text for word in page.all("#source > *")] == [*words, "(end)"]
-    assert page.all("#translation *, #summary *, .tokens > * > *") == []
+    assert "".join(page.texts("#source > *")) == "".join(words)
+    assert page.all("#translation *, #summary *, .words > * > *") == []
     assert page.browser.title == "mmnmt"
 
 
-def test_mistakes_are_explained_and_can_be_mended(page):
+def test_mistakes_are_explained_and_the_photo_is_kept(page):
+    assert page.translate("") == "Type a caption first."
     assert page.translate("a dog") == "This model needs a photo too."
-    page.drop(b"\0 no photo")
-    assert page.answer().startswith("The photo is not a JPEG")
-    page.drop(photo_bytes())
-    assert page.answer() == "dog a"
+    page.drop_photo(photo_bytes())
+    for wrong in (b"one line of text", b""):
+        assert page.translate("a dog") == "dog a"
+        page.drop(wrong)
+        assert page.wait(lambda: page["#error"].text).startswith("The photo is not a JPEG")
     assert page.translate("a " * 13) == "A sentence has more than 12 tokens."
     page["#remove"].click()
     assert page.answer() == "This model needs a photo too."
 
 
-@pytest.mark.parametrize("image", ["none", "optional"])
-def test_models_that_need_no_photo(browser, tmp_path, image):
-    with serving(write_export(tmp_path, image, target_language="fr")) as url:
+def test_after_back_a_photo_is_shown_only_if_it_is_sent(page, tmp_path):
+    (tmp_path / "süß.png").write_bytes(photo_bytes(form="PNG"))
+    page["#file"].send_keys(str(tmp_path / "süß.png"))
+    page.wait(page["#photo"].is_displayed)
+    page.browser.get(f"{page.url}health")
+    page.browser.back()
+    page.wait(lambda: page["#languages"].text)
+    assert page["#file"].get_property("value") == ""
+    assert (page.translate("a dog") == "dog a") == page["#photo"].is_displayed()
+
+
+@pytest.mark.parametrize(("screen", "photo"), [((390, 720), (640, 480)), ((1280, 800), (900, 1600))])
+def test_a_chosen_word_and_the_whole_photo_are_in_view(browser, url, screen, photo):
+    page = Page(browser, url, screen)
+    page.drop_photo(photo_bytes(photo))
+    page.translate("two brown dogs are running across the lush green grass")
+    (word := page.all("#target > *")[-1]).click()
+    assert page.is_in_view(word) and page.is_in_view(page["#photo"])
+    assert all(min(button.size.values()) >= 44 for button in page.all("button") if button.is_displayed())
+
+
+def test_a_turned_webp_is_upright(page):
+    page.drop_photo(encode(picture(0, 60, 44), "WEBP", exif=exif(6)))
+    assert page["#photo"].size == {"width": 44, "height": 60}
+
+
+@pytest.mark.parametrize("text", ["", "a dog"])
+def test_a_pasted_picture_is_the_photo_only_without_text(page, text):
+    script = """
+        const clipboardData = new DataTransfer();
+        clipboardData.items.add(new File([Uint8Array.from(atob(arguments[0]), (c) => c.charCodeAt(0))], "a.jpg"));
+        clipboardData.setData("text/plain", arguments[1]);
+        return document.dispatchEvent(new ClipboardEvent("paste", { clipboardData, cancelable: true }));
+    """
+    left_to_the_browser = page.browser.execute_script(script, base64.b64encode(photo_bytes()).decode(), text)
+    assert left_to_the_browser == bool(text)
+    assert text or page.wait(page["#photo"].is_displayed)
+
+
+def test_a_failed_start_and_a_hanging_server_can_be_tried_again(browser, tmp_path, monkeypatch):
+    with serving(write_export(tmp_path, "none", target_language="fr")) as url:
+        browser.execute_cdp_cmd("Network.enable", {})
+        browser.execute_cdp_cmd("Network.setBlockedURLs", {"urls": ["*/info"]})
         page = Page(browser, url)
-        assert page["#languages"].text == "English to French"
-        assert page["#picture"].is_displayed() == (image == "optional")
-        page.translate("▁a ▁dog s")
-        assert [word.text for word in page.all("#source > *")] == ["a", "dog", "s", "(end)"]
+        browser.execute_cdp_cmd("Network.setBlockedURLs", {"urls": []})
+        assert "did not answer" in page["#error"].text
+        assert page.translate("a dog") == "dog a"
+        assert page["#languages"].text == "English to French" and not page["#picture"].is_displayed()
+
+        browser.execute_script(
+            "const real = AbortSignal.timeout; AbortSignal.timeout = () => real.call(AbortSignal, 2000)"
+        )
+        with monkeypatch.context() as patch:
+            patch.setattr("mmnmt_tf.serving.batching.Batcher._work", lambda self: None)
+            assert "did not answer" in page.translate("a cat") and page["#status"].text == ""
+        assert page.translate("a cow") == "cow a"
+
+
+def test_the_translations_with_and_without_the_photo_show_what_differs(browser, tmp_path):
+    with serving(write_export(tmp_path, "optional")) as url:
+        page = Page(browser, url)
+        assert page.translate("a big dog") == "dog big a" and not page["#comparison"].is_displayed()
+        page.drop_photo(photo_bytes())
+        assert page.wait(lambda: page["#verdict"].text) == "The photo changed nothing."
+        page.translate("a red dog")
+        assert (page["#without"].text, page.texts("mark")) == ("dog grey a", ["red", "grey"])
+
+
+def test_a_real_subword_model_shows_whole_words_as_they_were_typed(browser):
+    with serving(RELEASED / "subwords-export") as url:
+        page = Page(browser, url)
+        for words in (
+            ["A", "Boston", "Terrier", "is", "running", "on", "lush", "green", "grass", "."],
+            ["A", "man's", "dog", "wears", "a", '"', "red", '"', "t-shirt", "."],
+        ):
+            caption = " ".join(words).replace(" .", ".").replace('" red "', '"red"')
+            translation = page.translate(caption)
+            assert page.texts("#source > *") == words
+            assert page.texts("#target > *") == re.findall(r"\w+|\S", translation)
+
+        # The first word's weights, from the export's own pieces.
+        body = {"signature_name": "with_attention", "instances": [caption]}
+        (found,) = httpx.post(f"{url}v1/models/mmnmt:predict", json=body, trust_env=False).json()["predictions"]
+        end = next(place for place, piece in enumerate(found["target_tokens"]) if place and piece.startswith("▁"))
         page["#target > *"].click()
-        assert (page.lit_words(), page.lit_cells()) == (["s"], [])
-    assert "did not answer" in page.translate("a dog")
+        shown = page.browser.execute_script(
+            "return [...source.children].map((w) => +w.style.getPropertyValue('--weight'))"
+        )
+        assert sum(shown) == pytest.approx(np.mean(found["word_attention"][:end], axis=0)[:-1].sum()) and min(shown) > 0

@@ -19,7 +19,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from mmnmt_tf.errors import InputError
-from mmnmt_tf.serving import server
+from mmnmt_tf.serving import intake
 from mmnmt_tf.serving.served_model import _cause
 from mmnmt_tf.serving.server import create_app, serve
 from tests.serving.mock_export import photo_bytes, write_export
@@ -137,7 +137,7 @@ REFUSALS = {
     "a list": (lambda: [1], 400, "JSON object"),
     "both forms": (lambda: {**row(), "inputs": {}}, 400, "either"),
     "no rows": (lambda: {"instances": []}, 400, "at least one"),
-    "bare text": (lambda: {"instances": ["a dog"]}, 400, "must be an object"),
+    "bare text": (lambda: {"instances": ["a dog"]}, 400, "instances[0] must be an object"),
     "signature": (lambda: {**row(), "signature_name": "other"}, 400, "with_attention"),
     "uneven": (lambda: {"inputs": {"text": ["a", "b"], "image": [b64(PHOTO)]}}, 400, "2 for text"),
     "misspelt": (lambda: row(txet="a"), 400, "no input 'txet'"),
@@ -145,6 +145,7 @@ REFUSALS = {
     "a number": (lambda: row(text=5), 400, "text[0] must be a string"),
     "surrogate": (lambda: row(text="\ud800"), 400, "not valid UTF-8"),
     "many tokens": (lambda: row(text="a " * 13), 400, "A sentence has more than 12 tokens."),
+    "its row": (lambda: {"instances": [*row()["instances"], *row(text="a " * 13)["instances"]]}, 400, "is row 1,"),
     "long text": (lambda: row(text="a" * 20_001), 413, "limit is 20,000"),
     "no photo": (lambda: {"instances": [*row()["instances"], {"text": "a"}]}, 400, "image[1] is missing"),
     "a path": (lambda: row(image="dog.jpg"), 400, "b64"),
@@ -212,8 +213,8 @@ def test_concurrent_clients_each_get_their_own_answer(client):
 
 
 def test_a_full_queue_refuses_and_a_stalled_upload_gives_its_place_back(client, monkeypatch):
-    monkeypatch.setattr(server, "MAX_PENDING", 1)
-    monkeypatch.setattr(server, "UPLOAD_SECONDS", 0.5)
+    monkeypatch.setattr(intake, "MAX_PENDING", 1)
+    monkeypatch.setattr(intake, "UPLOAD_SECONDS", 0.5)
 
     async def scenario():
         async with httpx.AsyncClient(transport=httpx.ASGITransport(client.app), base_url="http://testserver") as http:
@@ -250,6 +251,7 @@ def test_a_busy_port_is_refused(export):
         serve(export, "127.0.0.1", taken.getsockname()[1], "mmnmt")
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(sys.platform != "linux", reason="the benchmark reads memory from /proc")
 def test_the_benchmark_drives_a_real_server(export, tmp_path):
     files = {

@@ -1,0 +1,62 @@
+// Finds the words that a person sees behind a model's tokens, and compares two lists of words.
+
+const WORD = /[\p{L}\p{N}\p{M}]+(?:(?:['’-]|(?<=\d)[.,:](?=\d))[\p{L}\p{N}\p{M}]+)*|\S\p{M}*/gu;
+const ESCAPES = {
+  "&amp;": "&", "&lt;": "<", "&gt;": ">", "&apos;": "'", "&quot;": '"', "&#124;": "|", "&#91;": "[", "&#93;": "]",
+};
+
+export function wordsOf(text) {
+  return [...text.matchAll(WORD)].map((match) => ({ text: match[0], start: match.index }));
+}
+
+// The words of `text`, each with the places of the tokens that spell it.
+export function wordsWithTokens(text, tokens) {
+  const words = wordsOf(text).map((word) => ({ ...word, tokens: [] }));
+  // As the model reads them: one case, and plain quotes.
+  const letters = words.flatMap((word) => [...plain(word.text)].map((letter) => ({ letter, word })));
+  let next = 0;
+  for (const { spelling, places } of joinPieces(tokens)) {
+    const wanted = [...plain(spelling)];
+    const found = letters.findIndex((_, i) => i >= next && wanted.every((c, k) => letters[i + k]?.letter === c));
+    // A token that the tokeniser rewrote, such as … to ..., belongs to the word that comes next.
+    const [start, end] = found < 0 || found > next + 30 ? [next, next + 1] : [found, found + wanted.length];
+    for (const word of new Set(letters.slice(start, end).map(({ word }) => word))) word.tokens.push(...places);
+    next = end;
+  }
+  return words;
+}
+
+function joinPieces(tokens) {
+  const arePieces = tokens.some((token) => token.startsWith("▁"));
+  const joined = [];
+  tokens.forEach((token, place) => {
+    if (token === "" || token === "</s>") return;
+    if (!arePieces || token.startsWith("▁") || !joined.length) joined.push({ spelling: "", places: [] });
+    joined.at(-1).spelling += token.replace("▁", "");
+    joined.at(-1).places.push(place);
+  });
+  for (const token of joined) token.spelling = token.spelling.replace(/&#?\w+;/g, (code) => ESCAPES[code] ?? code);
+  return joined;
+}
+
+function plain(text) {
+  return text.normalize("NFC").toLowerCase().replace(/[‘’‚´`]/g, "'").replace(/[“”„«»]/g, '"').replace(/[–—]/g, "-");
+}
+
+// For each of two lists of words, those that are outside their longest common subsequence.
+export function differences(first, second) {
+  const common = Array.from({ length: first.length + 1 }, () => new Array(second.length + 1).fill(0));
+  for (let i = first.length - 1; i >= 0; i--) {
+    for (let j = second.length - 1; j >= 0; j--) {
+      const same = first[i].text === second[j].text;
+      common[i][j] = same ? common[i + 1][j + 1] + 1 : Math.max(common[i + 1][j], common[i][j + 1]);
+    }
+  }
+  const found = [[], []];
+  for (let i = 0, j = 0; i < first.length || j < second.length; ) {
+    if (first[i]?.text === second[j]?.text) [i, j] = [i + 1, j + 1];
+    else if (j === second.length || (i < first.length && common[i + 1][j] >= common[i][j + 1])) found[0].push(first[i++]);
+    else found[1].push(second[j++]);
+  }
+  return found;
+}
