@@ -15,6 +15,9 @@ _LARGE_PIXELS = 16_000_000
 _LARGE_PHOTOS = threading.Lock()
 _PREVIEW_SIDE = 1024
 
+# glibc gives blocks of this size back to the system. Pillow's usual 16 MB would stay with each thread that used them.
+Image.core.set_block_size(64 << 20)
+
 
 def turn_for(headers: list[Header | None]) -> AbstractContextManager[object]:
     """Requests with a large photo take turns, since decoding needs some 12 bytes a pixel."""
