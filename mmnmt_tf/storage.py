@@ -17,7 +17,7 @@ CACHE_KINDS = {
     "features": "features of photos",
     "tokens": "tokenised corpora",
     "checked": "notes that files have passed their checks",
-    "fingerprints": "hashes of feature files",
+    "fingerprints": "hashes of large files",
 }
 
 

@@ -10,6 +10,7 @@ TABLE_1 = [
     "pre_attention_product",
     "pre_attention",
 ]
+TRANSFORMER = "model.architecture=transformer model.encoder_layers=2 model.decoder_layers=2 model.heads=2"
 
 
 def slow_after(count, cases):

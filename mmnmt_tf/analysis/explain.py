@@ -37,7 +37,7 @@ def explain(translator: Translator, sentence: str, photo: Photo | None, out: Pat
     translation = translator.for_people(found.lines.numpy()[0, 0].decode())
 
     maps = []
-    if photo is not None and pipeline.spec:
+    if photo is not None and pipeline.spec and pipeline.spec.positions > 1:
         maps = [("pre-attention", weights["pre_attention"])] if "pre_attention" in weights else []
         maps += zip(target, mean_of_pieces @ weights["image"][0, :-1], strict=True)
         maps = [(name, each.reshape(pipeline.spec.grid)) for name, each in maps]

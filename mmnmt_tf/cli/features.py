@@ -13,9 +13,9 @@ from mmnmt_tf.runtime import start_tensorflow
 @click.option("--images", type=options.PATH, required=True, help="Photo names, one a line.")
 @click.option("--image-dir", type=options.PATH, help="The photos' folder.  [default: that of --images]")
 @click.option("--out", type=options.PATH, required=True, help="The .npy file to write.")
-@click.option("--weights", default="imagenet", show_default=True, help="Or a file, or timm/resnet50.a1_in1k.")
+@click.option("--weights", default="imagenet", show_default=True, help="Or any other value of images.weights.")
 def extract(images: Path, image_dir: Path | None, out: Path, weights: str) -> None:
-    """Turn photos into ResNet-50 maps: float16 (N, 14, 14, 1024)."""
+    """Turn photos into features: float16 (N, 14, 14, 1024) for ResNet-50."""
     from mmnmt_tf.data.lines import align_files
     from mmnmt_tf.data.photo_list import check_listed, read_photo_list, require_all
 

@@ -2,9 +2,24 @@
 
 from collections.abc import Iterator
 
-from mmnmt_tf.config.schema import Config, SplitFiles
+from mmnmt_tf.config.schema import Config, ModelConfig, SplitFiles
 
 Conflict = tuple[str, str]  # the key to blame, and the fix
+_ONLY_FOR = {
+    "transformer": ("decoder_layers", "heads", "feed_forward_size"),
+    "recurrent": (
+        "cell",
+        "layer_norm",
+        "orthogonal",
+        "input_feeding",
+        "conditional",
+        "deep_output",
+        "scorer",
+        "annotation_dropout",
+        "output_dropout",
+        "variational_dropout",
+    ),
+}
 
 
 def conflicts(config: Config) -> Iterator[Conflict]:
@@ -22,6 +37,12 @@ def conflicts(config: Config) -> Iterator[Conflict]:
             model.pre_attention_normalize and model.pre_attention == "none",
             "model.pre_attention_normalize",
             "needs model.pre_attention",
+        ),
+        (model.fusion_normalize and model.fusion == "gate", "model.fusion_normalize", "needs another model.fusion"),
+        (
+            model.photo_dropout and data.missing_images != "mask",
+            "model.photo_dropout",
+            "needs data.missing_images: mask",
         ),
         (subwords and text.min_count > 1, "text.min_count", words_only),
         (subwords and text.max_words, "text.max_words", words_only),
@@ -47,7 +68,20 @@ def conflicts(config: Config) -> Iterator[Conflict]:
         ),
     ]
     yield from ((key, fix) for broken, key, fix in rules if broken)
+    yield from _architecture_conflicts(model)
     yield from _file_conflicts(config)
+
+
+def _architecture_conflicts(model: ModelConfig) -> Iterator[Conflict]:
+    other = "recurrent" if model.architecture == "transformer" else "transformer"
+    for name in _ONLY_FOR[other]:
+        if getattr(model, name) != ModelConfig.model_fields[name].default:
+            yield f"model.{name}", f"needs model.architecture: {other}"
+    if model.architecture == "transformer":
+        if model.embedding_size != model.hidden_size:
+            yield "model.embedding_size", "must equal model.hidden_size in a Transformer"
+        if model.hidden_size % model.heads or model.hidden_size % 2:
+            yield "model.hidden_size", "must be even, and a multiple of model.heads"
 
 
 def _file_conflicts(config: Config) -> Iterator[Conflict]:

@@ -7,7 +7,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
 SCORERS = ("additive", "dot", "multiplicative", "low_rank", "low_rank_diagonal", "fusionnet", "deep")
 FUSIONS = ("none", "concat", "sum", "product", "mcb")
-WEIGHT_SOURCES = ("imagenet", "timm/resnet50.a1_in1k")
+IMAGENET, TIMM = "imagenet", "timm/resnet50.a1_in1k"
+SIGLIP_WEIGHTS, SIGLIP_POOLED_WEIGHTS = "google/siglip-base-patch16-224", "google/siglip-base-patch16-224:pooled"
+WEIGHT_SOURCES = (IMAGENET, TIMM, SIGLIP_WEIGHTS, SIGLIP_POOLED_WEIGHTS)
 WORD_LISTS = ("colours",)
 
 
@@ -100,12 +102,14 @@ class TextConfig(Section):
 
 class ImagesConfig(Section):
     weights: str = "imagenet"
-    """ResNet-50 weights: `imagenet`, a file of them, or `timm/resnet50.a1_in1k`."""
+    """The image encoder: `imagenet`, `timm/resnet50.a1_in1k`, or [another of these](photos.md#weights)."""
     normalize: Literal["none", "l2", "rms"] = "none"
     """Scale each position's features to unit length or to unit root mean square."""
 
 
 class ModelConfig(Section):
+    architecture: Literal["recurrent", "transformer"] = "recurrent"
+    """The paper's network, or a Transformer, whose `hidden_size` and `embedding_size` are equal."""
     hidden_size: Width = 512
     """L: units of each recurrent layer and direction, and the width of attention."""
     embedding_size: Width = 512
@@ -113,7 +117,13 @@ class ModelConfig(Section):
     cell: Literal["lstm", "gru"] = "lstm"
     """Recurrent cell of the encoder and the decoder."""
     encoder_layers: Annotated[int, Field(ge=1, le=16)] = 1
-    """Bidirectional layers in the encoder."""
+    """Layers in the encoder; recurrent ones are bidirectional."""
+    decoder_layers: Annotated[int, Field(ge=1, le=16)] = 1
+    """Layers in a Transformer's decoder."""
+    heads: Count = 4
+    """A Transformer's attention heads."""
+    feed_forward_size: Width | None = None
+    """Width inside a Transformer's feed-forward sublayers. Unset: twice `hidden_size`."""
     layer_norm: bool = False
     """Normalise the input and recurrent products of each cell."""
     orthogonal: bool = False
@@ -130,8 +140,8 @@ class ModelConfig(Section):
     """Attention score: `additive`, `dot`, `multiplicative`, `low_rank`, `low_rank_diagonal`, `fusionnet` or `deep`."""
     scorer_rank: Width = 128
     """Rank of the low-rank scores and of FusionNet's."""
-    fusion: FusionName = "none"
-    """How the decoder joins its two contexts: `concat`, `sum`, `product` or `mcb`. `none` is text only."""
+    fusion: Annotated[str, _built_in_or_registered((*FUSIONS, "gate"))] = "none"
+    """`concat`, `sum`, `product` or `mcb` of the decoder's contexts, or a `gate` on the encoder. `none` is text only."""
     fusion_size: Width = 1024
     """d of MCB in decoder attention."""
     fusion_normalize: bool | None = None
@@ -151,13 +161,15 @@ class ModelConfig(Section):
     output_samples: Count = 1024
     """Words drawn for each batch by `nce` and `sampled`."""
     dropout: Rate = 0.3
-    """Dropout on embeddings, annotations and the output projection."""
+    """Dropout on embeddings, annotations and the output projection, or on a Transformer's sublayers."""
     embedding_dropout: Rate | None = None
     """Replaces `dropout` on embeddings."""
     annotation_dropout: Rate | None = None
     """Replaces `dropout` on the encoder's annotations."""
     output_dropout: Rate | None = None
     """Replaces `dropout` on the output projection."""
+    photo_dropout: Rate = 0.0
+    """Share of the training sentences whose photo is withheld, so that the model also translates without."""
     variational_dropout: bool = False
     """Use one mask for all of a sentence's steps, and drop recurrent inputs too."""
 

@@ -61,7 +61,7 @@ class PhotoInputs:
         for folder, own in named.items():
             if (folder.manifest()["image_weights"] or weights_fingerprint(own)) != fingerprint:
                 raise InputError(
-                    f"{folder} was trained with other ResNet weights than {weights} holds. "
+                    f"{folder} was trained with other image weights than {weights} holds. "
                     "Restore those weights, or leave this run out of the ensemble."
                 )
         return weights

@@ -139,7 +139,7 @@ def _check_compatible(runs: Sequence[LoadedRun]) -> None:
             )
         if first.config.decode.shortlist and run.config.model.output == "hierarchical":
             raise InputError(f"{run.folder} cannot use the shortlist of {first.folder}. Name it first.")
-    by_spec = {run.spec: run.folder for run in runs if run.spec}
+    by_spec = {run.spec.shape: run.folder for run in runs if run.spec}
     if len(by_spec) > 1:
         raise InputError(
             f"{' and '.join(map(str, by_spec.values()))} read features of different shapes. Leave one out."

@@ -55,6 +55,8 @@ def beam_search(
     live = _Live(tf.range(count), limits, tf.fill([count], beam), blank, first_only)
     finished = Hypotheses(blank, blank[..., 0], tf.fill([count, beam], _IMPOSSIBLE))
     state = _map(lambda part: tf.repeat(part, beam, axis=0), state)
+    start = (tf.constant(0), live, finished, state, memory)
+    shapes = _map(_open_shape, start)
 
     def unfinished(live: _Live) -> tf.Tensor:
         return tf.cast(tf.where(tf.reduce_any(live.scores > _IMPOSSIBLE, axis=1))[:, 0], tf.int32)
@@ -65,13 +67,13 @@ def beam_search(
             lambda t, live, *_: tf.size(unfinished(live)) > enough,
             lambda *carried: _extend(step, memory, beam, shortest, *carried),
             (t, live, finished, state),
+            shapes[:-1],
         )
         kept = unfinished(live)
         rows = tf.reshape(kept[:, None] * beam + tf.range(beam), [-1])
         return t, _rows(live, kept), finished, _rows(state, rows), _rows(memory, kept)
 
-    start = (tf.constant(0), live, finished, state, memory)
-    finished = _while(lambda t, live, *_: tf.size(live.sentences) > 0, search_then_shrink, start)[2]
+    finished = _while(lambda t, live, *_: tf.size(live.sentences) > 0, search_then_shrink, start, shapes)[2]
     divisors = tf.cast(finished.lengths + 1, tf.float32) ** length_penalty
     finished = finished._replace(scores=finished.scores / divisors)
     ranking = tf.math.top_k(finished.scores, beam).indices
@@ -156,9 +158,10 @@ def _rows(nest: Nest, rows: tf.Tensor) -> Nest:
     return _map(lambda part: tf.gather(part, rows), nest)
 
 
-def _while(condition: Callable[..., tf.Tensor], body: Callable[..., Nest], start: Nest) -> Nest:
-    """A loop in which first axes may change, and so may axes that start empty."""
-    shapes = _map(
-        lambda part: tf.TensorShape([size if axis and size else None for axis, size in enumerate(part.shape)]), start
-    )
+def _open_shape(part: tf.Tensor) -> tf.TensorShape:
+    """Its first axis may change in a loop, and so may one that starts empty."""
+    return tf.TensorShape([size if axis and size else None for axis, size in enumerate(part.shape)])
+
+
+def _while(condition: Callable[..., tf.Tensor], body: Callable[..., Nest], start: Nest, shapes: Nest) -> Nest:
     return tf.while_loop(condition, lambda *now: _map(tf.ensure_shape, body(*now), shapes), start, shapes)

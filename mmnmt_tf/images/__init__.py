@@ -1,1 +1,1 @@
-"""From photos to ResNet-50 feature maps, and the stores that hold them."""
+"""From photos to features, and the stores that hold them."""

@@ -3,9 +3,11 @@
 import math
 from typing import Any, NamedTuple, Self
 
+from mmnmt_tf.config.schema import SIGLIP_POOLED_WEIGHTS, SIGLIP_WEIGHTS
+
 
 class FeatureSpec(NamedTuple):
-    encoder: str  # the network's name, or "unknown" for a file of features that none of ours makes
+    encoder: str  # the network's name, or "unknown" for features from elsewhere
     grid: tuple[int, int]  # rows and columns
     width: int
 
@@ -32,8 +34,10 @@ class Origin(NamedTuple):
 
 
 RESNET50 = FeatureSpec("resnet50", (14, 14), 1024)
+SIGLIP = FeatureSpec("siglip", (14, 14), 768)
+SIGLIP_POOLED = FeatureSpec("siglip", (1, 1), 768)
 
 
 def spec_of_weights(weights: str) -> FeatureSpec:
-    """What the encoder with these weights makes of a photo. All weights that we read are ResNet-50's."""
-    return RESNET50
+    """What the encoder with these weights makes of a photo."""
+    return {SIGLIP_WEIGHTS: SIGLIP, SIGLIP_POOLED_WEIGHTS: SIGLIP_POOLED}.get(weights, RESNET50)

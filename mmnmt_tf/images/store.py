@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from mmnmt_tf.errors import InputError
-from mmnmt_tf.images.spec import RESNET50, FeatureSpec, Origin
+from mmnmt_tf.images.spec import FeatureSpec, Origin, spec_of_weights
 from mmnmt_tf.storage import cached, file_stamp
 
 FORMAT_VERSION = 2  # Format 1 is a bare .npy file.
@@ -41,6 +41,8 @@ class FeatureStore:
                 "Copy it again, or write it with numpy.save or `mmnmt extract`."
             ) from None
         self.spec = spec_of_array(self._array, str(self.path))
+        if self.origin:
+            self.spec = self.spec._replace(encoder=spec_of_weights(self.origin.weights).encoder)
         self._rows = np.arange(len(self._array))
 
     def __len__(self) -> int:
@@ -111,7 +113,7 @@ def spec_of_array(features: np.ndarray, name: str) -> FeatureSpec:
         positions, width = math.prod(shape[:-1]), shape[-1]
         side = math.isqrt(positions)
         grid = (side, side) if side * side == positions else (1, positions)
-    return RESNET50 if (*grid, width) == RESNET50.shape else FeatureSpec("unknown", (grid[0], grid[1]), width)
+    return FeatureSpec("unknown", (grid[0], grid[1]), width)
 
 
 def _width_comes_first(shape: tuple[int, ...]) -> bool:

@@ -5,10 +5,14 @@ from typing import Any
 from mmnmt_tf.config import Config
 from mmnmt_tf.config.schema import ModelConfig
 from mmnmt_tf.model.embedding import Embedding
+from mmnmt_tf.model.gate import GatedFusion
+from mmnmt_tf.model.interfaces import Decoder, Encoder, Visual
 from mmnmt_tf.model.outputs import OUTPUTS
 from mmnmt_tf.model.recurrent.decoder import RecurrentDecoder
 from mmnmt_tf.model.recurrent.encoder import RecurrentEncoder
 from mmnmt_tf.model.seq2seq import Seq2Seq
+from mmnmt_tf.model.transformer.decoder import TransformerDecoder
+from mmnmt_tf.model.transformer.encoder import TransformerEncoder
 from mmnmt_tf.model.visual import GridFeatures
 
 
@@ -25,7 +29,11 @@ def build_model(
     source_embedding = None if model.tie_embeddings == "all" else embedding(source_words)
     encoder = _encoder(model, dtype)
     visual = _visual(config, encoder.output_size, feature_size, dtype) if model.multimodal else None
-    decoder = _decoder(config, encoder.output_size, feature_size if model.multimodal else None, dtype)
+    image_size = None if model.fusion in ("none", "gate") else feature_size  # of what the decoder attends to
+    if model.architecture == "transformer":
+        decoder: Decoder = _transformer_decoder(config, image_size, dtype)
+    else:
+        decoder = _recurrent_decoder(config, encoder.output_size, image_size, dtype)
     output = OUTPUTS[model.output](
         words=target_words,
         width=decoder.output_size,
@@ -45,7 +53,9 @@ def build_model(
     )
 
 
-def _encoder(model: ModelConfig, dtype: str) -> RecurrentEncoder:
+def _encoder(model: ModelConfig, dtype: str) -> Encoder:
+    if model.architecture == "transformer":
+        return TransformerEncoder(layers=model.encoder_layers, **_transformer(model), dtype=dtype)
     return RecurrentEncoder(
         embedding_size=model.embedding_size,
         cell=_cell(model),
@@ -57,7 +67,7 @@ def _encoder(model: ModelConfig, dtype: str) -> RecurrentEncoder:
     )
 
 
-def _visual(config: Config, text_size: int, feature_size: int, dtype: str) -> GridFeatures:
+def _visual(config: Config, text_size: int, feature_size: int, dtype: str) -> Visual:
     model = config.model
     pre_attention = {
         "units": model.hidden_size,
@@ -65,16 +75,17 @@ def _visual(config: Config, text_size: int, feature_size: int, dtype: str) -> Gr
         "d": model.pre_attention_size,
         "normalize": model.pre_attention_normalize,
     }
-    return GridFeatures(
+    return (GatedFusion if model.fusion == "gate" else GridFeatures)(
         text_size=text_size,
         feature_size=feature_size,
         normalize=config.images.normalize,
         pre_attention=None if model.pre_attention == "none" else pre_attention,
+        photo_dropout=model.photo_dropout,
         dtype=dtype,
     )
 
 
-def _decoder(config: Config, text_size: int, image_size: int | None, dtype: str) -> RecurrentDecoder:
+def _recurrent_decoder(config: Config, text_size: int, image_size: int | None, dtype: str) -> RecurrentDecoder:
     model = config.model
     return RecurrentDecoder(
         embedding_size=model.embedding_size,
@@ -82,16 +93,7 @@ def _decoder(config: Config, text_size: int, image_size: int | None, dtype: str)
         image_size=image_size,
         output_size=model.hidden_size if model.tie_embeddings == "none" else model.embedding_size,
         cell=_cell(model),
-        attention={
-            "units": model.hidden_size,
-            "fusion": model.fusion,
-            "d": model.fusion_size,
-            "normalize": model.fusion_normalize,
-            "scale": model.scale_fusion,
-            "scorer": model.scorer,
-            "rank": model.scorer_rank,
-            "stand_in": config.data.missing_images == "mask",
-        },
+        attention={"units": model.hidden_size, "scorer": model.scorer, "rank": model.scorer_rank, **_fusion(config)},
         input_feeding=model.input_feeding,
         conditional=model.conditional,
         deep_output=model.deep_output,
@@ -100,6 +102,32 @@ def _decoder(config: Config, text_size: int, image_size: int | None, dtype: str)
         variational=model.variational_dropout,
         dtype=dtype,
     )
+
+
+def _transformer_decoder(config: Config, image_size: int | None, dtype: str) -> TransformerDecoder:
+    model = config.model
+    image = {"size": image_size, **_fusion(config)} if image_size else None
+    return TransformerDecoder(layers=model.decoder_layers, image=image, **_transformer(model), dtype=dtype)
+
+
+def _transformer(model: ModelConfig) -> dict[str, Any]:
+    return {
+        "width": model.hidden_size,
+        "heads": model.heads,
+        "inner_size": model.feed_forward_size or 2 * model.hidden_size,
+        "dropout": model.dropout,
+        "embedding_dropout": _rate(model.embedding_dropout, model),
+    }
+
+
+def _fusion(config: Config) -> dict[str, Any]:
+    return {
+        "fusion": config.model.fusion,
+        "d": config.model.fusion_size,
+        "normalize": config.model.fusion_normalize,
+        "scale": config.model.scale_fusion,
+        "stand_in": config.data.missing_images == "mask",
+    }
 
 
 def _cell(model: ModelConfig) -> dict[str, Any]:

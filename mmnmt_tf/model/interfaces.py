@@ -15,7 +15,7 @@ from mmnmt_tf.model.embedding import Embedding
 
 register_part = keras.saving.register_keras_serializable(package="mmnmt")
 
-AttentionMaps = dict[str, tf.Tensor]  # by name: "words", "image", "pre_attention"
+AttentionMaps = dict[str, tf.Tensor]  # by name: "words", "image", "pre_attention", "words_to_image"
 
 
 class Source(NamedTuple):

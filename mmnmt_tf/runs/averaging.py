@@ -68,7 +68,7 @@ def shaping_settings(config: Config) -> dict[str, object]:
 
 def _identity(run: RunFolder) -> dict[str, object]:
     return shaping_settings(run.config()) | {
-        "features": run.feature_spec(),
-        "ResNet weights": run.manifest()["image_weights"],
+        "features": (spec := run.feature_spec()) and spec.shape,
+        "image weights": run.manifest()["image_weights"],
         **{path.name: path.read_bytes() for path in run.vocabulary_files()},
     }

@@ -40,11 +40,11 @@ def find_image_source(config: Config, corpus: Corpus, named: bool, earlier: RunF
         known = origin.weights if origin.weights in WEIGHT_SOURCES else None
         source = ImageSource(spec, origin.fingerprint, weights if named else known)
     else:
-        source = ImageSource(spec, None, weights if named and spec == spec_of_weights(weights) else None)
+        source = ImageSource(spec, None, weights if named and spec.shape == spec_of_weights(weights).shape else None)
     if earlier:
         recorded = earlier.manifest()["image_weights"]
         if recorded and source.fingerprint and recorded != source.fingerprint:
-            raise InputError(f"{earlier} was trained with other ResNet weights than {weights}. Name the same ones.")
+            raise InputError(f"{earlier} was trained with other image weights than {weights}. Name the same ones.")
         if (theirs := earlier.feature_spec()) and source.spec and theirs.shape != source.spec.shape:
             raise InputError(f"{earlier} was trained on features of shape {theirs.shape}, not {source.spec.shape}.")
         source = ImageSource(source.spec, source.fingerprint or recorded, source.weights or earlier.image_weights())

@@ -65,9 +65,9 @@ def test_a_saved_model_goes_from_bytes_to_the_same_maps(network, tmp_path):
     archive.add_endpoint("maps", maps, input_signature=[tf.TensorSpec((None,), tf.string)])
     archive.write_out(str(tmp_path), verbose=False)
     loaded = tf.saved_model.load(tmp_path)
-    assert distance(loaded.features([encode(image, "PNG") for image in PICTURES]), network(PIXELS)) < 1e-5
+    assert distance(loaded.maps([encode(image, "PNG") for image in PICTURES]), network(PIXELS)) < 1e-5
     with pytest.raises(tf.errors.InvalidArgumentError, match="more than 80,000,000"):
-        loaded.features([b"GIF89a\xff\xff\xff\xff"])
+        loaded.maps([b"GIF89a\xff\xff\xff\xff"])
 
 
 @pytest.mark.parametrize(("weights", "other"), [("imagenet", TIMM), (TIMM, "imagenet")])

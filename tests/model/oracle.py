@@ -29,7 +29,9 @@ def root_and_norm(x):
 class Oracle:
     def __init__(self, config, weights):
         self.config, self.m = config, config.model
-        self.w = {name: np.asarray(array, np.float64) for name, array in weights.items()}
+        self.w = {
+            name.replace("visual/grid/", "visual/"): np.asarray(array, np.float64) for name, array in weights.items()
+        }
 
     def linear(self, name, x):
         return x @ self.w[f"{name}/kernel"] + self.w.get(f"{name}/bias", 0)
@@ -76,6 +78,21 @@ class Oracle:
                 visual = self.linear(f"{name}/projection", visual)
             joined = text + visual if kind == "sum" else text * visual
         return root_and_norm(joined) if (kind == "mcb" if normalize is None else normalize) else joined
+
+    def fuse_contexts(self, name, text, visual):
+        m = self.m
+        context = self.fuse(name, m.fusion, m.fusion_size, m.fusion_normalize, text, visual)
+        normalized = m.fusion == "mcb" if m.fusion_normalize is None else m.fusion_normalize
+        return context / np.sqrt((context**2).mean()) if m.scale_fusion and normalized else context
+
+    def gated(self, words, image):
+        if self.m.fusion != "gate" or image is None:
+            return words
+        keys, values = (self.linear(f"visual/attention/{part}", image) for part in ("key", "value"))
+        found = np.array(
+            [softmax(keys @ self.linear("visual/attention/query", h) / np.sqrt(len(h))) @ values for h in words]
+        )
+        return words + sigmoid(self.linear("visual/gate", np.hstack([words, found]))) * found
 
     def score(self, modality, s, h):
         name, kind = f"decoder/attention/scorers/{modality}", self.m.scorer
@@ -133,6 +150,7 @@ class Oracle:
             backward = self.run(f"encoder/stack/{layer}/cells/1", words[::-1])[::-1]
             words, last = np.hstack([forward, backward]), np.concatenate([forward[-1], backward[0]])
         image = self.image(features, last) if m.multimodal and features is not None else None
+        words = self.gated(words, image)
 
         h = c = np.tanh(self.linear("decoder/bridge", last))
         context = np.zeros(len(self.w["decoder/projection/kernel"]) - m.hidden_size - m.embedding_size * m.deep_output)
@@ -143,12 +161,9 @@ class Oracle:
                 y, w_in = np.concatenate([y, context]), np.vstack([w_in, self.w["decoder/context_input/kernel"]])
             h, c = self.cell("decoder/cell", y @ w_in, h, c)
             context = self.context(0, h, words)
-            if m.multimodal:
+            if m.fusion not in ("none", "gate"):
                 visual = self.w["decoder/attention/stand_in"] if image is None else self.context(1, h, image)
-                settings = m.fusion, m.fusion_size, m.fusion_normalize
-                context = self.fuse("decoder/attention/fusion", *settings, context, visual)
-                if m.scale_fusion and (m.fusion == "mcb" if m.fusion_normalize is None else m.fusion_normalize):
-                    context = context / np.sqrt((context**2).mean())
+                context = self.fuse_contexts("decoder/attention/fusion", context, visual)
             if m.conditional:
                 h, c = self.cell("decoder/second_cell", context, h, c)
             read = self.linear("decoder/projection", np.concatenate([h, context, word if m.deep_output else []]))

@@ -8,12 +8,17 @@ from mmnmt_tf.config.schema import SCORERS
 from mmnmt_tf.fast.xla import xla
 from mmnmt_tf.layers.dropout import drawing_from
 from mmnmt_tf.runs.weights import named_weights, read_out
-from tests.model.oracle import Oracle
-from tests.model.tiny import sentences, step_by_step, tiny_batch, tiny_model
+from tests.model.tiny import TINY_TRANSFORMER, sentences, step_by_step, tiny_batch, tiny_model
+from tests.model.transformer_oracle import oracle_for
 from tests.rows import TABLE_1, slow_after
 
 MODELS = [
     *((row, "") for row in TABLE_1),
+    ("attention_mcb", f"{TINY_TRANSFORMER} model.pre_attention=mcb data.missing_images=mask"),
+    ("text_only", f"{TINY_TRANSFORMER} model.tie_embeddings=all text.joint=true"),
+    ("attention_concat", f"{TINY_TRANSFORMER} model.feed_forward_size=5"),
+    ("pre_attention_product", f"{TINY_TRANSFORMER} model.fusion=gate data.missing_images=mask"),
+    ("text_only", "model.fusion=gate images.normalize=rms"),
     *(("pre_attention_product", f"model.scorer={scorer}") for scorer in SCORERS[1:]),
     ("attention_sum", "model.scorer=dot model.hidden_size=8"),  # keys as they are, and a projected visual context
     ("pre_attention_sum", "model.hidden_size=3 model.pre_attention_normalize=true images.normalize=l2"),
@@ -27,7 +32,7 @@ MODELS = [
 
 
 def oracle_loss(config, weights, batch):
-    oracle = Oracle(config, weights)
+    oracle = oracle_for(config, weights)
     return -sum(oracle.log_probs(*each)[np.arange(len(each[1])), each[1]].sum() for each in sentences(batch))
 
 
@@ -64,13 +69,13 @@ def assert_same_gradients(model, found, expected):
         np.testing.assert_allclose(ours, theirs, atol=2e-5 + 1e-3 * np.abs(theirs).max(), err_msg=weight.path)
 
 
-@pytest.mark.parametrize(("row", "settings"), slow_after(len(TABLE_1), MODELS))
+@pytest.mark.parametrize(("row", "settings"), slow_after(len(TABLE_1) + 1, MODELS))
 def test_outputs_and_gradients(row, settings):
     config, model = tiny_model(row, settings)
     batch, weights = tiny_batch(config), read_out(named_weights(model))
     forced, stepped = model.log_probs(batch.source, batch.target), step_by_step(model, batch.source, batch.target)
     for index, sentence in enumerate(sentences(batch)):
-        expected = Oracle(config, weights).log_probs(*sentence)
+        expected = oracle_for(config, weights).log_probs(*sentence)
         np.testing.assert_allclose(forced[index, : len(expected)], expected, atol=2e-4)
         np.testing.assert_allclose(stepped[index, : len(expected)], expected, atol=2e-4)
 

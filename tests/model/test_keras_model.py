@@ -11,7 +11,7 @@ from mmnmt_tf.model.interfaces import Decoder
 from mmnmt_tf.runs.weights import named_weights, read_out
 from tests.model.oracle import Oracle, log_softmax
 from tests.model.test_search import as_lists, lecture_search
-from tests.model.tiny import sentences, tiny_batch, tiny_model
+from tests.model.tiny import TINY_TRANSFORMER, sentences, tiny_batch, tiny_model
 
 
 def as_example(batch):
@@ -33,6 +33,7 @@ def as_example(batch):
     [
         ("pre_attention", "data.missing_images=mask model.output=hierarchical"),
         ("text_only", "model.cell=gru model.tie_embeddings=all text.joint=true model.conditional=true"),
+        ("pre_attention", f"{TINY_TRANSFORMER} model.fusion=gate"),
     ],
 )
 def test_it_saves_and_loads_with_its_ties(row, settings, tmp_path):

@@ -7,8 +7,9 @@ import tensorflow as tf
 from mmnmt_tf.decoding import ensemble
 from mmnmt_tf.decoding.search import beam_search
 from mmnmt_tf.runs.weights import named_weights, read_out
-from tests.model.oracle import Oracle, log_softmax
-from tests.model.tiny import WORDS, sentences, tiny_batch, tiny_model
+from tests.model.oracle import log_softmax
+from tests.model.tiny import TINY_TRANSFORMER, WORDS, sentences, tiny_batch, tiny_model
+from tests.model.transformer_oracle import oracle_for
 
 STATES = 97
 
@@ -80,8 +81,11 @@ def test_a_narrow_beam_is_the_lecture_notes_search_for_each_sentence_alone(beam,
 
 @pytest.mark.parametrize("shortlisted", [False, True])
 def test_an_ensemble_searches_the_mean_of_its_members_probabilities(shortlisted):
-    members = [tiny_model("pre_attention", seed=1), tiny_model("text_only", "model.cell=gru", seed=2)]
-    oracles = [Oracle(config, read_out(named_weights(model))) for config, model in members]
+    members = [
+        tiny_model("pre_attention", seed=1),
+        tiny_model("text_only", "model.cell=gru" if shortlisted else TINY_TRANSFORMER, seed=2),
+    ]
+    oracles = [oracle_for(config, read_out(named_weights(model))) for config, model in members]
     batch, limits = tiny_batch(members[0][0]), [3, 4, 2]
     allowed = np.ones((3, WORDS), bool)
     if shortlisted:

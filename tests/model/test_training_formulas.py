@@ -10,6 +10,7 @@ from mmnmt_tf.config.schema import TrainConfig
 from mmnmt_tf.layers.dropout import Dropout, RandomKey, drawing_from
 from mmnmt_tf.model.build import build_model
 from mmnmt_tf.model.outputs import OUTPUTS
+from mmnmt_tf.model.visual import GridFeatures
 from mmnmt_tf.runs.weights import named_weights, read_out
 from mmnmt_tf.training.optimizers import make_optimizer
 from mmnmt_tf.training.progress import Progress
@@ -181,3 +182,12 @@ def test_patience_counts_steps_since_the_best_validation():
     train = TrainConfig(patience=10000)
     assert Progress(12000, [(1000, 1), (3000, 9), (12000, 9)]).stop_reason(train) is None
     assert Progress(13000, [(1000, 1), (3000, 9), (13000, 9)]).stop_reason(train) == "patience"
+
+
+def test_photos_are_withheld_only_in_training_and_at_their_rate():
+    visual, has_photo = GridFeatures(text_size=2, feature_size=3, photo_dropout=0.25), tf.range(4000) < 2000
+    trained, used = (
+        visual.encode(None, tf.ones([4000, 1, 3]), has_photo, training)[1].mask[:, 0] for training in (True, False)
+    )
+    assert np.mean(trained[:2000]) == pytest.approx(0.75, abs=0.04) and not np.any(trained[2000:])
+    np.testing.assert_array_equal(used, has_photo)

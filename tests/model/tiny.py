@@ -9,9 +9,11 @@ from mmnmt_tf.layers.dropout import RandomKey
 from mmnmt_tf.model.build import build_model
 from mmnmt_tf.model.interfaces import Source
 from mmnmt_tf.training.step import Batch
+from tests.rows import TRANSFORMER
 
 WORDS, CHANNELS, POSITIONS = 11, 8, 5
 SIZES = "model.hidden_size=4 model.embedding_size=3 model.fusion_size=7 model.pre_attention_size=10 model.scorer_rank=3"
+TINY_TRANSFORMER = f"{TRANSFORMER} model.hidden_size=6 model.embedding_size=6"
 
 
 def tiny_model(row, settings="", seed=0, precision="float32"):

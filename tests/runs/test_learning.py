@@ -8,7 +8,7 @@ import pytest
 from mmnmt_tf import Translator
 from mmnmt_tf.config.schema import SCORERS
 from tests.corpora import ENGLISH, GERMAN, TOKENIZED, features, train, write_corpus
-from tests.rows import TABLE_1, slow_after
+from tests.rows import TABLE_1, TRANSFORMER, slow_after
 
 SUBWORDS = "text.subword_size=120 text.subwords"
 OPTIONS = [
@@ -28,6 +28,7 @@ OPTIONS = [
     ("text_only", "train.average_best=2 train.max_steps=120 data.hide_words=colours"),
     ("attention_sum", "data.missing_images=mask images.normalize=l2"),
     ("text_only", "train.precision=bfloat16"),
+    ("attention_mcb", f"{TRANSFORMER} model.embedding_size=24 train.learning_rate=5e-3 train.precision=bfloat16"),
     ("text_only", "train.precision=float16 train.xla=true"),
 ]
 

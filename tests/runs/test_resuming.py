@@ -13,6 +13,7 @@ from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.training.resuming import stored_progress
 from tests.corpora import ENGLISH, GERMAN, output, refusal, train, train_arguments, write_corpus, write_lines
 from tests.images.fixtures import picture
+from tests.rows import TRANSFORMER
 from tests.runs.processes import assert_same_state, contents, finish, start, wait_until
 
 NOISY = "model.dropout=0.3 train.batch_size=3 train.validate_every=4 train.log_every=3"
@@ -36,6 +37,7 @@ def assert_same_run(first, second):
     ("row", "settings"),
     [
         ("pre_attention", "train.xla=true"),
+        ("attention_sum", f"{TRANSFORMER} model.embedding_size=24 data.missing_images=mask model.photo_dropout=0.3"),
         (
             "text_only",
             "text.subwords=unigram text.sampling=0.3 text.joint=true model.tie_embeddings=all model.cell=gru "

@@ -14,6 +14,7 @@ from mmnmt_tf import Translator
 from mmnmt_tf.serving.server import create_app
 from tests.corpora import ENGLISH, GERMAN, output, photos_of, refusal, train, write_corpus
 from tests.images.fixtures import HEIC, encode, exif, jpeg_with_a_malformed_tag, picture
+from tests.rows import TRANSFORMER
 from tests.runs.processes import finish, start
 
 pytestmark = pytest.mark.slow
@@ -169,3 +170,14 @@ def test_the_server_reads_every_photo_as_the_command_line_does(export, photo_run
     assert [[row[key] for row in found] for key in ("translation", "score")] == expected(
         [photo_run, text_run], SENTENCES, photos
     )
+
+
+def test_a_gated_transformer(resnet_weights, tmp_path):
+    settings = f"{TRANSFORMER} model.embedding_size=24 train.learning_rate=5e-3 model.fusion=gate"
+    settings += f" data.missing_images=mask model.photo_dropout=0.3 images.weights={resnet_weights}"
+    run = train(write_corpus(tmp_path, photos=True), tmp_path / "run", settings)
+    output("export", run, "--out", tmp_path / "export")
+    model, photos = tf.saved_model.load(str(tmp_path / "export/1")), [photos_of(tmp_path)[0].read_bytes(), b""]
+    found = model.signatures["with_attention"](text=tf.constant(ENGLISH[:2]), image=tf.constant(photos))
+    assert [text.decode() for text in found["translation"].numpy()] == [line.lower() for line in GERMAN[:2]]
+    np.testing.assert_allclose(np.sum(found["image_attention"][:, :4], axis=(2, 3)), [[1] * 4, [0] * 4], atol=1e-4)

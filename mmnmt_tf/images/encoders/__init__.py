@@ -5,8 +5,9 @@ from typing import Protocol
 import tensorflow as tf
 
 from mmnmt_tf.images.encoders.resnet import load_resnet
-from mmnmt_tf.images.encoders.resnet_weights import weights_fingerprint
-from mmnmt_tf.images.spec import FeatureSpec
+from mmnmt_tf.images.encoders.siglip import SigLIP, read_tower
+from mmnmt_tf.images.encoders.sources import weights_file, weights_fingerprint
+from mmnmt_tf.images.spec import RESNET50, SIGLIP_POOLED, FeatureSpec, spec_of_weights
 
 __all__ = ["ImageEncoder", "load_encoder", "weights_fingerprint"]
 
@@ -20,4 +21,7 @@ class ImageEncoder(Protocol):
 
 def load_encoder(weights: str) -> ImageEncoder:
     """`weights` is a value of `images.weights`."""
-    return load_resnet(weights)
+    spec = spec_of_weights(weights)
+    if spec == RESNET50:
+        return load_resnet(weights)
+    return SigLIP(read_tower(weights_file(weights)), pooled=spec == SIGLIP_POOLED)

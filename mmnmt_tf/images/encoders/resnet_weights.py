@@ -1,33 +1,21 @@
-"""Finds ResNet-50's pretrained weights and brings both sources into one form."""
+"""Brings ResNet-50's pretrained weights from both sources into one form."""
 
-import hashlib
-import sys
 import tempfile
 import warnings
 import zipfile
-from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import huggingface_hub
 import keras
 import numpy as np
 import safetensors.numpy
 
+from mmnmt_tf.config.schema import IMAGENET, TIMM
 from mmnmt_tf.errors import InputError
-from mmnmt_tf.storage import user_path
+from mmnmt_tf.images.encoders.sources import weights_file
 
-IMAGENET = "imagenet"
-TIMM = "timm/resnet50.a1_in1k"
 BLOCKS = (3, 4, 6)  # In each stage up to conv4.
-
-# Pinned, so that the name always means the same numbers and a cached copy needs no network.
-_TIMM_REVISION = "767268603ca0cb0bfe326fa87277f19c419566ef"
-# The file of keras.applications.ResNet50(include_top=False), which Keras offers no public way to locate.
-_KERAS_FILE = "resnet50_weights_tf_dim_ordering_tf_kernels_notop.h5"
-_KERAS_URL = f"https://storage.googleapis.com/tensorflow/keras-applications/resnet/{_KERAS_FILE}"
-_KERAS_MD5 = "4d473c1dd8becc155b73f8504c6f6626"
 
 
 class Conv(NamedTuple):
@@ -55,40 +43,9 @@ class Parameters:
     blocks: list[Bottleneck]
 
 
-def weights_fingerprint(weights: str) -> str:
-    """A hash of the weights file's bytes, whatever it is called and wherever it is."""
-    with weights_file(weights).open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:24]
-
-
-def weights_file(weights: str) -> Path:
-    """The local file for `imagenet`, `timm/resnet50.a1_in1k` or a path. Downloads it if need be."""
-    if weights in (IMAGENET, TIMM):
-        return _download(weights)
-    path = user_path(weights)
-    if not path.is_file():
-        raise InputError(f"No ResNet weights at {path}. Use {IMAGENET}, {TIMM} or the path of a Keras weights file.")
-    return path
-
-
 def read_parameters(weights: str) -> Parameters:
     path = weights_file(weights)
     return _read_timm(path) if weights == TIMM else _read_keras(path)
-
-
-def _download(weights: str) -> Path:
-    try:
-        if weights == TIMM:
-            return Path(huggingface_hub.hf_hub_download(TIMM, "model.safetensors", revision=_TIMM_REVISION))
-        with redirect_stdout(sys.stderr):  # Keras draws its progress bar among the results.
-            return Path(keras.utils.get_file(_KERAS_FILE, _KERAS_URL, cache_subdir="models", file_hash=_KERAS_MD5))
-    except Exception as error:  # Keras raises a bare Exception.
-        other = IMAGENET if weights == TIMM else TIMM
-        raise InputError(
-            f"Could not download the ResNet weights {weights}: {error}\n"
-            f"Try again, or for a new run use the other source (--set images.weights={other}; --weights {other} "
-            "for `mmnmt extract`) or the path of a Keras ResNet-50 weights file."
-        ) from error
 
 
 def _fold(kernel: np.ndarray, bias: np.ndarray | float, norm: list[np.ndarray], epsilon: float, stride: int) -> Conv:

@@ -19,7 +19,7 @@ export function showResult(caption, prediction, hasPhoto, without) {
   $("title").textContent = compared ? "With the photo" : "Translation";
   $("comparison").hidden = $("verdict").hidden = !compared;
   $("verdict").textContent = changed.flat().length ? "Marked words differ." : "The photo changed nothing.";
-  showAttention(caption, prediction, hasPhoto);
+  showAttention(caption, prediction, hasPhoto && prediction.image_attention?.[0]?.flat().length > 1);
   $("result").hidden = false;
 }
 

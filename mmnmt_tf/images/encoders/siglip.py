@@ -1,0 +1,93 @@
+"""The vision tower of SigLIP (Zhai et al., 2023), for inference only."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import keras
+import numpy as np
+import safetensors
+import tensorflow as tf
+
+from mmnmt_tf.images.photos import SIDE
+from mmnmt_tf.images.spec import SIGLIP, SIGLIP_POOLED
+
+_HEAD_SIZE = 64
+_TOWER = "vision_model."
+Weights = Mapping[str, np.ndarray]  # under the names, and in the layout, of PyTorch
+
+
+class SigLIP(keras.layers.Layer):
+    """float32 RGB in 0..255, (N, 224, 224, 3) -> float32 (N, 14, 14, 768), or (N, 1, 1, 768) if `pooled`.
+
+    As in `ResNet`, the weights are constants of the graph.
+    """
+
+    def __init__(self, weights: Weights, pooled: bool) -> None:
+        super().__init__(name="siglip", trainable=False, dtype="float32")
+        self.spec = spec = SIGLIP_POOLED if pooled else SIGLIP
+
+        def forward(photos: tf.Tensor) -> tf.Tensor:
+            patches = _patches(photos, weights)
+            return tf.reshape(_pooled(patches, weights) if pooled else patches, [-1, *spec.shape])
+
+        self.forward = tf.function(forward, [tf.TensorSpec((None, SIDE, SIDE, 3), tf.float32)], autograph=False)
+        self.built = True
+
+    def call(self, photos: tf.Tensor) -> tf.Tensor:
+        return self.forward(photos)
+
+
+def read_tower(path: Path) -> Weights:
+    """The file also holds the text tower, which is larger."""
+    with safetensors.safe_open(path, "numpy") as file:
+        names = [name for name in file.keys() if name.startswith(_TOWER)]  # noqa: SIM118  It is no dictionary.
+        return {name.removeprefix(_TOWER): file.get_tensor(name) for name in names}
+
+
+def _patches(photos: tf.Tensor, w: Weights) -> tf.Tensor:
+    kernel = w["embeddings.patch_embedding.weight"].transpose(2, 3, 1, 0)  # (16, 16, 3, width)
+    x = tf.nn.conv2d(photos / 127.5 - 1, kernel, len(kernel), "VALID") + w["embeddings.patch_embedding.bias"]
+    x = tf.reshape(x, [-1, SIGLIP.positions, SIGLIP.width]) + w["embeddings.position_embedding.weight"]
+    for depth in range(sum(name.endswith("layer_norm1.weight") for name in w)):
+        layer = f"encoder.layers.{depth}"
+        y = _normed(x, w, f"{layer}.layer_norm1")
+        queries, keys, values = (_dense(y, w, f"{layer}.self_attn.{part}_proj") for part in "qkv")
+        x += _dense(_attention(queries, keys, values), w, f"{layer}.self_attn.out_proj")
+        x += _mlp(_normed(x, w, f"{layer}.layer_norm2"), w, f"{layer}.mlp")
+    return _normed(x, w, "post_layernorm")  # (N, 196, width)
+
+
+def _pooled(patches: tf.Tensor, w: Weights) -> tf.Tensor:
+    """One learnt query attends to the patches."""
+    probe = tf.tile(w["head.probe"], [tf.shape(patches)[0], 1, 1])  # (N, 1, width)
+    matrices, biases = (np.split(w[f"head.attention.in_proj_{part}"], 3) for part in ("weight", "bias"))
+    queries, keys, values = map(_affine, (probe, patches, patches), matrices, biases)
+    x = _dense(_attention(queries, keys, values), w, "head.attention.out_proj")
+    return x + _mlp(_normed(x, w, "head.layernorm"), w, "head.mlp")
+
+
+def _attention(queries: tf.Tensor, keys: tf.Tensor, values: tf.Tensor) -> tf.Tensor:
+    def by_head(x: tf.Tensor) -> tf.Tensor:
+        return tf.transpose(tf.reshape(x, [-1, x.shape[1], x.shape[2] // _HEAD_SIZE, _HEAD_SIZE]), [0, 2, 1, 3])
+
+    scores = tf.matmul(by_head(queries * _HEAD_SIZE**-0.5), by_head(keys), transpose_b=True)  # (N, heads, queries, 196)
+    contexts = tf.matmul(tf.nn.softmax(scores), by_head(values))
+    return tf.reshape(tf.transpose(contexts, [0, 2, 1, 3]), [-1, *queries.shape[1:]])
+
+
+def _mlp(x: tf.Tensor, w: Weights, name: str) -> tf.Tensor:
+    return _dense(tf.nn.gelu(_dense(x, w, f"{name}.fc1"), approximate=True), w, f"{name}.fc2")
+
+
+def _dense(x: tf.Tensor, w: Weights, name: str) -> tf.Tensor:
+    return _affine(x, w[f"{name}.weight"], w[f"{name}.bias"])
+
+
+def _affine(x: tf.Tensor, matrix: np.ndarray, bias: np.ndarray) -> tf.Tensor:
+    rows = tf.nn.bias_add(tf.matmul(tf.reshape(x, [-1, x.shape[2]]), matrix.T), bias)
+    return tf.reshape(rows, [-1, x.shape[1], len(bias)])
+
+
+def _normed(x: tf.Tensor, w: Weights, name: str) -> tf.Tensor:
+    mean, variance = tf.nn.moments(x, [-1], keepdims=True)
+    return (x - mean) * tf.math.rsqrt(variance + 1e-6) * w[f"{name}.weight"] + w[f"{name}.bias"]

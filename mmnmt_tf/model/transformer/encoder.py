@@ -1,0 +1,76 @@
+"""The Transformer's encoder."""
+
+from typing import Any
+
+import tensorflow as tf
+
+from mmnmt_tf.layers.base import BaseLayer
+from mmnmt_tf.layers.dropout import Dropout
+from mmnmt_tf.model.interfaces import EncodedText, Encoder, register_part
+from mmnmt_tf.model.transformer.sublayers import FeedForward, MultiHeadAttention, layer_norm, with_positions
+
+
+@register_part
+class TransformerEncoder(Encoder):
+    """Layers of self-attention. The sentence's vector is the mean of its annotations.
+
+    Args:
+        width: Of the embeddings and of every layer.
+        heads: Attention heads.
+        inner_size: Width inside the feed-forward sublayers.
+        layers: Number of layers.
+        dropout: On each sublayer's output.
+        embedding_dropout: On the words.
+
+        text = TransformerEncoder(width=128, heads=4, inner_size=256, layers=4).encode(words, lengths)
+    """
+
+    def __init__(
+        self,
+        *,
+        width: int,
+        heads: int,
+        inner_size: int,
+        layers: int,
+        dropout: float = 0.0,
+        embedding_dropout: float = 0.0,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(**kwargs)
+        self.output_size, dtype = width, self.dtype_policy
+        self.word_dropout = Dropout(embedding_dropout, site="source")
+        self.stack = [
+            EncoderLayer(
+                width=width, heads=heads, inner_size=inner_size, dropout=dropout, site=f"encoder {depth}", dtype=dtype
+            )
+            for depth in range(layers)
+        ]
+        self.norm = layer_norm(width, dtype)
+        self.built = True
+
+    def encode(self, words: tf.Tensor, lengths: tf.Tensor, training: bool = False) -> EncodedText:
+        mask = tf.sequence_mask(lengths, tf.shape(words)[1])  # (batch, time)
+        x = self.word_dropout(with_positions(words), training=training)  # (batch, time, width)
+        for layer in self.stack:
+            x = layer.read(x, mask, training=training)
+        x = self.norm(x)
+        total = tf.reduce_sum(tf.where(mask[..., None], x, tf.zeros_like(x)), axis=1)  # (batch, width)
+        return EncodedText(annotations=x, mask=mask, sentence=total / tf.cast(lengths[:, None], x.dtype))
+
+
+class EncoderLayer(BaseLayer):
+    def __init__(self, *, width: int, heads: int, inner_size: int, dropout: float, site: str, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        dtype = self.dtype_policy
+        self.self_attention = MultiHeadAttention(width=width, heads=heads, memory_size=width, dtype=dtype)
+        self.self_output = self.linear(width, width, bias=True)
+        self.feed_forward = FeedForward(width=width, inner_size=inner_size, dtype=dtype)
+        self.norms = [layer_norm(width, dtype) for _ in range(2)]
+        self.dropouts = [Dropout(dropout, site=f"{site}/{sublayer}") for sublayer in range(2)]
+        self.built = True
+
+    def read(self, x: tf.Tensor, mask: tf.Tensor, training: bool) -> tf.Tensor:
+        y = self.norms[0](x)
+        context, _ = self.self_attention.attend(y, self.self_attention.keys_and_values(y), mask[:, None])
+        x += self.dropouts[0](self.self_output(context), training=training)
+        return x + self.dropouts[1](self.feed_forward(self.norms[1](x)), training=training)

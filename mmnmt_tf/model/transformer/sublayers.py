@@ -1,0 +1,75 @@
+"""What the Transformer's encoder and decoder are both made of."""
+
+from typing import Any, NamedTuple
+
+import keras
+import numpy as np
+import tensorflow as tf
+
+from mmnmt_tf.layers.base import BaseLayer
+
+
+class KeysAndValues(NamedTuple):
+    keys: tf.Tensor  # (batch, heads, positions, head size)
+    values: tf.Tensor
+
+
+class MultiHeadAttention(BaseLayer):
+    """softmax(Q Kᵀ / √d) V for each head. The caller projects the joined heads, since it may first fuse them."""
+
+    def __init__(self, *, width: int, heads: int, memory_size: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.width, self.heads, self.head_size = width, heads, width // heads
+        self.query = self.linear(width, width, bias=True)
+        self.key = self.linear(memory_size, width)  # a bias would cancel in the softmax
+        self.value = self.linear(memory_size, width)
+        self.built = True
+
+    def keys_and_values(self, memory: tf.Tensor, gain: tf.Tensor | None = None) -> KeysAndValues:
+        """From (batch, positions, memory_size), of which each position counts `gain` times."""
+        projected = self.key(memory), self.value(memory)
+        # Scaling after the product, never before, leaves frozen features without a gradient.
+        return KeysAndValues(*(self._by_head(x if gain is None else x * gain[..., None]) for x in projected))
+
+    def attend(self, x: tf.Tensor, memory: KeysAndValues, mask: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """For x (batch, queries, width) and a mask that broadcasts to (batch, queries, positions).
+
+        Returns the joined heads (batch, queries, width), and their mean weights (batch, queries, positions).
+        """
+        queries = self._by_head(self.query(x) * self.head_size**-0.5)  # (batch, heads, queries, head size)
+        scores = tf.matmul(queries, memory.keys, transpose_b=True)  # (batch, heads, queries, positions)
+        weights = tf.nn.softmax(tf.where(mask[:, None], tf.cast(scores, tf.float32), -1e9))
+        contexts = tf.matmul(tf.cast(weights, memory.values.dtype), memory.values)  # (batch, heads, queries, head size)
+        joined = tf.reshape(tf.transpose(contexts, [0, 2, 1, 3]), [tf.shape(x)[0], tf.shape(x)[1], self.width])
+        return joined, tf.reduce_mean(weights, axis=1)
+
+    def _by_head(self, x: tf.Tensor) -> tf.Tensor:
+        shape = [tf.shape(x)[0], tf.shape(x)[1], self.heads, self.head_size]
+        return tf.transpose(tf.reshape(x, shape), [0, 2, 1, 3])
+
+
+class FeedForward(BaseLayer):
+    """W2 ReLU(W1 x + b1) + b2"""
+
+    def __init__(self, *, width: int, inner_size: int, **kwargs: Any) -> None:
+        super().__init__(**kwargs)
+        self.first = self.linear(width, inner_size, bias=True)
+        self.second = self.linear(inner_size, width, bias=True)
+        self.built = True
+
+    def call(self, x: tf.Tensor) -> tf.Tensor:
+        return self.second(tf.nn.relu(self.first(x)))
+
+
+def layer_norm(width: int, dtype: Any) -> keras.layers.Layer:
+    layer = keras.layers.LayerNormalization(epsilon=1e-5, dtype=dtype)
+    layer.build((None, None, width))
+    return layer
+
+
+def with_positions(words: tf.Tensor, first: tf.Tensor | int = 0) -> tf.Tensor:
+    """Add sinusoids to (batch, time, width): sines in the first half of the width, and cosines in the second."""
+    half = words.shape[-1] // 2
+    frequencies = np.float32(10_000 ** (-np.arange(half) / half))
+    angles = tf.cast(first + tf.range(tf.shape(words)[1]), tf.float32)[:, None] * frequencies  # (time, half)
+    return words + tf.cast(tf.concat([tf.sin(angles), tf.cos(angles)], axis=1), words.dtype)
