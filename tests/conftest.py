@@ -8,6 +8,8 @@ from hypothesis import settings
 
 from mmnmt_tf.runtime import start_tensorflow
 
+if "PYTEST_XDIST_WORKER" in os.environ:  # each worker has one core's worth, and more threads only wait for each other
+    os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
 start_tensorflow()
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=100, database=None)
 settings.load_profile("seeded")

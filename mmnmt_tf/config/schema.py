@@ -141,7 +141,7 @@ class ModelConfig(Section):
     scorer_rank: Width = 128
     """Rank of the low-rank scores and of FusionNet's."""
     fusion: Annotated[str, _built_in_or_registered((*FUSIONS, "gate"))] = "none"
-    """`concat`, `sum`, `product` or `mcb` of the decoder's contexts, or a `gate` on the encoder. `none` is text only."""
+    """`concat`, `sum`, `product` or `mcb` of the decoder's contexts, or the encoder's `gate`. `none`: text only."""
     fusion_size: Width = 1024
     """d of MCB in decoder attention."""
     fusion_normalize: bool | None = None

@@ -85,11 +85,14 @@ def load_corpus(config: Config, data_dir: Path) -> Corpus:
     return Corpus(splits["train"], splits["val"], splits.get("test"), hidden, dictionary)
 
 
-def load_split(config: Config, name: str, data_dir: Path) -> Split | None:
+def load_probed_split(config: Config, name: str, data_dir: Path) -> Split | None:
+    """The pairs of "val" or "test" that a multimodal model has a photo or features for; all, for a text-only one."""
     if name == "val" and config.data.hold_out:
-        return load_corpus(config, data_dir).val
-    parts = read_parts(config, name, data_dir)
-    return Split.of(_pairs(config, name, parts)) if parts else None
+        _, pairs = _held_out(_pairs(config, "train", read_parts(config, "train", data_dir)), config.data.hold_out)
+    else:
+        pairs = _pairs(config, name, read_parts(config, name, data_dir))
+    pairs = [pair for pair in pairs if pair.photo or pair.part.store or not config.model.multimodal]
+    return Split.of(pairs) if pairs else None
 
 
 def _word_list(config: Config, path: str | Path | None, lowercase: bool) -> dict[str, list[str]]:

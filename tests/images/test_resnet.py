@@ -57,6 +57,7 @@ def test_imagenet_is_the_file_that_keras_uses(keras_weights):
     assert get_file.call_args.kwargs["file_hash"] == keras_resnet.WEIGHTS_HASHES["resnet50"][1]
 
 
+@pytest.mark.slow
 def test_a_saved_model_goes_from_bytes_to_the_same_maps(network, tmp_path):
     def maps(files):
         return network(tf.map_fn(decode_photo, files, fn_output_signature=tf.float32))

@@ -13,6 +13,8 @@ from mmnmt_tf.model.interfaces import Source
 from mmnmt_tf.training.optimizers import make_optimizer
 from mmnmt_tf.training.step import Batch, TrainStep
 
+pytestmark = pytest.mark.slow
+
 SIZES = ["model.hidden_size=64", "model.embedding_size=64", "model.fusion_size=256"]
 VOCABULARY = 2000  # Xavier's rule shrinks the embeddings as this grows, though only a few words are used
 SYMBOLS, LENGTH, STEPS = 30, 7, 700
@@ -41,11 +43,10 @@ def accuracy_after_training(row, *settings):
     return np.mean(found.ids[:, 0, :LENGTH] == unseen.target[:, :LENGTH])
 
 
-@pytest.mark.parametrize("row", ["text_only", pytest.param("attention_mcb", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("row", ["text_only", "attention_mcb"])
 def test_it_reverses_unseen_sequences(row):
     assert accuracy_after_training(row) > 0.8
 
 
-@pytest.mark.slow
 def test_without_scaled_embeddings_it_does_not():
     assert accuracy_after_training("text_only", "model.scale_embeddings=false") < 0.5

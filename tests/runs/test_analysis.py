@@ -75,6 +75,11 @@ def test_probe_tells_a_model_that_needs_its_picture_from_one_without(row, tmp_pa
         assert result["verdict"].startswith("This run uses its picture")
 
 
+@pytest.mark.slow
+def test_probe_leaves_out_the_lines_without_a_photo(masked_run):
+    assert json.loads(output("probe", masked_run, "--split", "val", "--shuffles", 1, "--json"))["sentences"] == 6
+
+
 def test_contrastive_accuracy_in_commutes_layout_with_a_tie_and_a_missing_photo(photo_run, tmp_path):
     shutil.copytree(photo_run.parent / "photos", tmp_path / "images")
     (pair := tmp_path / "en-de").mkdir()

@@ -96,6 +96,7 @@ def test_a_finished_run_needs_nothing_writable_to_report(run, tmp_path, monkeypa
     assert "test BLEU 100.00" in output(*again(run))
 
 
+@pytest.mark.slow
 def test_translating_photos_needs_no_cache(photo_run, tmp_path, monkeypatch):
     monkeypatch.setenv("MMNMT_CACHE", str(write_lines(tmp_path / "a file", []) / "cache"))
     names = write_lines(tmp_path / "photos.txt", photos_of(photo_run.parent)[:1])

@@ -53,6 +53,7 @@ def test_stock_callbacks_act_and_the_run_that_they_stop_is_finished(tmp_path, ca
     assert mmnmt_tf.train(config, out=run, overrides=overrides) == report
 
 
+@pytest.mark.slow
 def test_after_ctrl_c_inside_an_epoch_the_epochs_the_patience_and_the_rate_go_on(tmp_path):
     config, run, epochs = write_corpus(tmp_path), RunFolder(tmp_path / "run"), []
     # Nothing is learnt at this rate, so the first validation stays the best.
@@ -73,6 +74,7 @@ def test_after_ctrl_c_inside_an_epoch_the_epochs_the_patience_and_the_rate_go_on
     assert epochs == [(epoch, pytest.approx(rate * 1e-9, abs=1e-13)) for epoch, rate in enumerate([1, 1, 0.25, 0.25])]
 
 
+@pytest.mark.slow
 def test_a_multimodal_model_evaluates_on_photos(photo_run):
     translator, photos = mmnmt_tf.Translator.load(photo_run), photos_of(photo_run.parent)
     translator.model.compile(metrics=["sparse_categorical_accuracy"])

@@ -95,6 +95,7 @@ def test_training_stops_early_and_keeps_the_best_model(tmp_path):
     assert [event.step for event in events.Tensors("val_bleu")] == list(scores)
 
 
+@pytest.mark.slow
 def test_a_nan_loss_stops_and_leaves_the_saved_models(text_run, tmp_path, monkeypatch):
     run = RunFolder(shutil.copytree(text_run, tmp_path / "run"))
     saved = run.checkpoint_file.read_bytes(), run.model_file.read_bytes()

@@ -56,6 +56,7 @@ def test_one_line_out_for_each_line_in(text_run):
     assert output("translate", text_run, stdin="") == ""
 
 
+@pytest.mark.slow
 def test_a_blank_last_line_needs_no_photo_and_no_translation(photo_run, tmp_path):
     names = write_lines(tmp_path / "photos.txt", [photos_of(photo_run.parent)[0]])
     files = "--source", write_lines(tmp_path / "text.en", [ENGLISH[0], ""]), "--images", names
@@ -116,6 +117,7 @@ def test_refusals(photo_run, tmp_path):
     assert "long.en, line 2" in refusal("translate", photo_run, "--source", source, *listed)
 
 
+@pytest.mark.slow
 def test_an_ensemble_of_a_text_model_and_a_multimodal_one(text_run, photo_run):
     photos = photos_of(photo_run.parent)[:1]
     assert output("translate", text_run, photo_run, "--text", ENGLISH[0], "--image", *photos) == f"{LOWER[0]}\n"

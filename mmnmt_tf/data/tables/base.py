@@ -77,7 +77,8 @@ def same_name(cell: object, name: str) -> bool:
 def missing_column(origin: str, role: str, name: str, header: Iterable[object]) -> InputError:
     names = ", ".join(str(cell).strip()[:30] for cell in itertools.islice(filter(None, header), 20))
     found = f"It has: {names}" if names else "It is empty"
-    return InputError(f"{origin} has no column called {name}. {found}. Add a header, or name one with --{role}-column.")
+    fix = f"Add a header, or name another with --{role}-column (in a config, data.{role}_column)"
+    return InputError(f"{origin} has no column called {name}. {found}. {fix}.")
 
 
 def added_names(header: Sequence[object]) -> list[str]:
