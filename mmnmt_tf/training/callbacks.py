@@ -65,6 +65,9 @@ class StateCallback(keras.callbacks.Callback):
         super().__init__()
         self.state, self.train, self.progress, self.records = state, state.train, state.progress, state.records
 
+    def optimizers_rate(self) -> float:
+        return float(self.model.optimizer.learning_rate.numpy())
+
 
 class LearningRate(StateCallback):
     """Sets each step's rate. If another callback changes it, that factor stays on top of the config's schedule."""
@@ -79,14 +82,14 @@ class LearningRate(StateCallback):
         self._set()
 
     def keep_any_change(self) -> None:
-        found = float(self.model.optimizer.learning_rate)
+        found = self.optimizers_rate()
         if found != self.rate and self.rate:
             self.progress.rate_factor *= found / self.rate
         self.rate = found
 
     def _set(self) -> None:
         self.model.optimizer.learning_rate = self.progress.learning_rate(self.train)
-        self.rate = float(self.model.optimizer.learning_rate)
+        self.rate = self.optimizers_rate()
 
 
 class Steps(StateCallback):
@@ -129,7 +132,7 @@ class Validation(StateCallback):
         self.model.stop_training = False  # `Checkpoints` set it only to end the epoch
         loss = self.progress.epoch_loss_sum / self.progress.epoch_tokens
         logs.clear()
-        logs.update(loss=loss, val_bleu=self.run(), learning_rate=float(self.model.optimizer.learning_rate))
+        logs.update(loss=loss, val_bleu=self.run(), learning_rate=self.optimizers_rate())
 
     def run(self) -> float:
         progress, records = self.progress, self.records

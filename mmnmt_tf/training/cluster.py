@@ -3,12 +3,15 @@
 import logging
 import os
 import signal
+import socket
 import threading
-from concurrent.futures import ThreadPoolExecutor, wait
+import time
 from contextlib import suppress
 from pathlib import Path
 
 import tensorflow as tf
+
+from mmnmt_tf.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -63,16 +66,32 @@ def _prepare_gpus() -> None:
 
 
 def _multi_worker_strategy() -> tf.distribute.Strategy:
-    """TensorFlow takes SIGTERM for itself as it starts, and then waits for the other workers, perhaps for ever."""
-    if threading.current_thread() is not threading.main_thread():
-        return tf.distribute.MultiWorkerMirroredStrategy()
-    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
-    making = ThreadPoolExecutor(1).submit(tf.distribute.MultiWorkerMirroredStrategy)
-    while not making.done():
-        for number in handlers:
-            # Nothing is written yet, and an orderly exit would wait for the other thread.
-            signal.signal(number, lambda number, frame: os._exit(128 + number))
-        wait([making], timeout=0.01)
-    for number, handler in handlers.items():
-        signal.signal(number, handler)
-    return making.result()
+    """TensorFlow takes SIGTERM for itself as it starts, and no Python runs until all workers have come."""
+    resolver, handler = tf.distribute.cluster_resolver.TFConfigClusterResolver(), signal.getsignal(signal.SIGTERM)
+    jobs = resolver.cluster_spec().as_dict()
+    if resolver.task_id >= len(jobs.get(resolver.task_type, [])):
+        raise InputError(f"TF_CONFIG's cluster has no {resolver.task_type} {resolver.task_id}. Correct its task.")
+    own = jobs[resolver.task_type][resolver.task_id]
+    _wait_for_others(own, [each for job in ("chief", "worker") for each in jobs.get(job, []) if each != own])
+    strategy = tf.distribute.MultiWorkerMirroredStrategy(resolver)
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGTERM, handler)
+    return strategy
+
+
+def _wait_for_others(own: str, others: list[str]) -> None:
+    """Each worker holds its port open until it has reached the others'. Then TensorFlow takes the port over."""
+
+    def host_and_port(address: str) -> tuple[str, int]:
+        host, _, port = address.rpartition(":")
+        return host.strip("[]"), int(port)
+
+    both = socket.has_dualstack_ipv6()
+    family = socket.AF_INET6 if both else socket.AF_INET
+    with socket.create_server(("", host_and_port(own)[1]), family=family, dualstack_ipv6=both):
+        for address in others:
+            log.info(f"Waiting for the worker at {address}.")
+            while True:
+                with suppress(OSError), socket.create_connection(host_and_port(address), timeout=5):
+                    break
+                time.sleep(0.2)

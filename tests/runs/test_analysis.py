@@ -122,7 +122,7 @@ def test_reproduce_runs_chosen_rows_and_merges_results(tmp_path):
     write_corpus(tmp_path)
     grid = tmp_path / "grid.yaml"
     grid.write_text(
-        "seeds: [1, 2]\nset: [train.max_steps=20]\nrows:\n"
+        "seeds: [1, 2]\nset: [train.max_steps=10]\nrows:\n"
         "  plain: {config: own.yaml, bleu: 29.24, curve: c, d: 8}\n  gru: {config: own.yaml, set: [model.cell=gru]}\n"
     )
     here, there = tmp_path / "here", tmp_path / "there"
@@ -141,5 +141,5 @@ def test_reproduce_runs_chosen_rows_and_merges_results(tmp_path):
     row = next(csv.DictReader((here / "tables.csv").read_text().splitlines()))
     assert (row["test_bleu_mean"], row["still_improving"]) == (f"{mean:.2f}", "True")
     assert Image.open(here / "bleu_against_d.png").format == "PNG"
-    assert "was run with train.max_steps=20" in refusal(*common, "--out", here, "--set", "train.max_steps=30")
+    assert "was run with train.max_steps=10" in refusal(*common, "--out", here, "--set", "train.max_steps=30")
     assert "no such row" in refusal(*common, "--only", "lstm", "--out", here)

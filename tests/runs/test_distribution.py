@@ -4,7 +4,6 @@ import json
 import os
 import signal
 import socket
-import time
 
 import pytest
 
@@ -70,8 +69,21 @@ def test_a_worker_that_waits_for_the_others_obeys_sigterm(tmp_path):
             return probe.connect_ex(("127.0.0.1", ports[0])) == 0
 
     wait_until(listening, worker)
-    time.sleep(1)  # TensorFlow sets its own handler at about this time
     worker.terminate()
+    assert finish(worker)[0] == 128 + signal.SIGTERM
+
+
+@pytest.mark.slow
+def test_sigterm_works_between_the_strategy_and_the_first_step(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        setting = {
+            "cluster": {"worker": [f"127.0.0.1:{free.getsockname()[1]}"]},
+            "task": {"type": "worker", "index": 0},
+        }
+    arguments = train_arguments(write_corpus(tmp_path), tmp_path / "run", "train.distribute=multi_worker")
+    signalling = "import signal; from mmnmt_tf.training import trainer\n"
+    signalling += "trainer.new_model = lambda *_: signal.raise_signal(signal.SIGTERM)"
+    worker = start(*arguments, before=signalling, env=os.environ | {"TF_CONFIG": json.dumps(setting)})
     assert finish(worker)[0] == 128 + signal.SIGTERM
 
 

@@ -17,7 +17,7 @@ OPTIONS = [
     ("text_only", "model.scorer=deep model.input_feeding=false"),
     ("text_only", "model.cell=gru model.orthogonal=true model.encoder_layers=2 train.optimizer=muon"),
     ("text_only", "train.optimizer=adadelta train.learning_rate=20 train.max_steps=200"),
-    ("text_only", "train.optimizer=adagrad train.learning_rate=0.5 train.max_steps=160"),
+    ("text_only", "train.optimizer=adagrad train.learning_rate=0.2 train.max_steps=160"),
     ("text_only", "model.dropout=0.1 model.variational_dropout=true model.layer_norm=true"),
     ("text_only", "model.output=hierarchical train.warmup_steps=30 train.decay=inverse_sqrt"),
     ("text_only", "model.output=nce train.max_steps=200 train.decay=plateau train.decay_steps=40"),
