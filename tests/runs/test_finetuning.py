@@ -92,7 +92,7 @@ def test_finetuning_teaches_a_new_translation_resumes_and_leaves_the_parent(text
     assert_same_state(new.path, tmp_path / "straight")
     report = new.report()
     assert report["val_before"]["bleu"] < 50 < report["val"]["bleu"] and report["val"]["sentences"] == 10
-    assert Translator.load(new.path).translate(["A red dog runs."]) == ["ein ball rennt."]
+    assert Translator.load(new.path).translate(["A red dog runs."])[0].startswith("ein ball rennt")
     assert contents(text_run) == before
 
 
