@@ -42,7 +42,6 @@ warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlu
 
 
 class Header(NamedTuple):
-    format: str | None
     pixels: int
     decodable_in_graph: bool  # to the same pixels as here
 
@@ -58,7 +57,7 @@ def load_photo(photo: Photo) -> np.ndarray:
 def read_header(photo: Photo) -> Header:
     with _opened(photo) as image:
         ordinary = image.format in ("JPEG", "MPO", "PNG", "WEBP", "GIF") or (image.format, image.mode) == ("BMP", "RGB")
-        return Header(image.format, image.width * image.height, ordinary)
+        return Header(image.width * image.height, ordinary)
 
 
 def check_photo(photo: Photo, origin: str = "") -> None:

@@ -54,13 +54,8 @@ class Trainer:
         self.corpus, self.run, self.chief, self.starts = corpus, run, chief, action is Action.START
         self.cluster = Cluster("none" if action is Action.SCORE else config.train.distribute)
         # The run whose weights and vocabularies this one starts with: itself, its parent, or none.
-        self.earlier = (
-            RunFolder(config.train.init_from)
-            if self.starts and config.train.init_from
-            else None
-            if self.starts
-            else run
-        )
+        parent = RunFolder(config.train.init_from) if config.train.init_from else None
+        self.earlier = parent if self.starts else run
         self.images = find_image_source(config, corpus, weights_named, self.earlier)
         self.config = config = with_values(config, {"images.weights": self.images.weights or config.images.weights})
         self.vocabularies = self._vocabularies()
@@ -199,7 +194,8 @@ class Trainer:
             reads_photos=weights is not None,
             data=fingerprints,
         )
-        write_text(run.config_file, dump_config(self.config))
+        if self.starts:  # after the manifest, which marks the folder as a run
+            write_text(run.config_file, dump_config(self.config))
         self.vocabularies.save(run.path)
         if weights and weights not in WEIGHT_SOURCES and Path(weights).parent.resolve() != run.path.resolve():
             with written_aside(kept := run.resnet_file(weights)) as copy:
