@@ -18,7 +18,7 @@ from mmnmt_tf.data.lexicon import likely_translations
 from mmnmt_tf.data.lines import read_lines
 from mmnmt_tf.data.moses import Moses
 from mmnmt_tf.data.sampling import SegmentationSampler
-from mmnmt_tf.data.vocabularies import encode_lines, hide_lines
+from mmnmt_tf.data.vocabularies import encode_lines, hide
 from tests.corpora import GERMAN, TOKENIZED, invoke, output, refusal, write_lines
 
 LINES = st.lists(st.text("aß é\t\u00a0\u2028\u2029\u0085\x0b\x0c\x1c😀<@"), max_size=6)
@@ -154,7 +154,7 @@ def test_likely_translations_recover_a_word_for_word_code():
 
 
 def test_hiding_takes_whole_words_in_any_case():
-    assert hide_lines(["a Red redwood , red", ""], {"red": ["rot"]}) == ["a <hidden> redwood , <hidden>", ""]
+    assert list(hide(["a Red redwood , red", ""], {"red": ["rot"]}).numpy()) == [b"a <hidden> redwood , <hidden>", b""]
 
 
 @pytest.mark.parametrize("tokens", [None, 200])

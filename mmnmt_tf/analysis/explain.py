@@ -25,21 +25,22 @@ def explain(translator: Translator, sentence: str, photo: Photo | None, out: Pat
     if not lines[0]:
         raise InputError("The sentence is empty. Give one with --text.")
     pipeline, inputs = translator.pipeline, translator.inputs(lines, features, np.arange(1))
-    found = pipeline.translate(inputs, pipeline.config.decode.beam)
-    weights = {name: each.numpy()[0] for name, each in pipeline.attention(inputs, found.ids).items()}
+    found, looked = pipeline.align(inputs, pipeline.config.decode.beam)
+    weights = {name: each.numpy()[0] for name, each in looked.weights.items()}
     (source, in_source), (target, in_target) = (
-        whole_words([piece.decode() for piece in pieces.numpy()])
-        for pieces in (pipeline.source_pieces(inputs.lines)[0], found.pieces[0, 0, :-1])
+        whole_words([piece.decode() for piece in pieces.numpy()[0]]) for pieces in (looked.source, looked.target)
     )
+    if not target:
+        raise InputError("The sentence has no word to translate, so it is copied. Give another with --text.")
     # A written word looks where its pieces look on average, and a source word gets the sum over its pieces.
     mean_of_pieces = in_target / in_target.sum(axis=1, keepdims=True)
-    alignment = mean_of_pieces @ weights["words"][0, :-1] @ in_source.T
+    alignment = mean_of_pieces @ weights["words"] @ in_source.T
     translation = translator.for_people(found.lines.numpy()[0, 0].decode())
 
     maps = []
     if photo is not None and pipeline.spec and pipeline.spec.positions > 1:
         maps = [("pre-attention", weights["pre_attention"])] if "pre_attention" in weights else []
-        maps += zip(target, mean_of_pieces @ weights["image"][0, :-1], strict=True)
+        maps += zip(target, mean_of_pieces @ weights["image"], strict=True)
         maps = [(name, each.reshape(pipeline.spec.grid)) for name, each in maps]
     with matplotlib.rc_context({"text.parse_math": False}):  # a dollar sign is text
         figure = _figure(f"{sentence}\n{translation}", source, target, alignment, photo, maps)

@@ -27,6 +27,7 @@ def conflicts(config: Config) -> Iterator[Conflict]:
     subwords = text.subwords != "none"
     needs_fusion = "needs a multimodal model: set model.fusion, or leave this out"
     words_only = "applies to whole words: set text.subwords to none, or leave this out"
+    lossless, needs_lossless = text.tokenizer == "lossless", "needs text.tokenizer: lossless"
     timed_decay = train.decay in ("cosine", "plateau")
     rules = [
         (model.pre_attention != "none" and not model.multimodal, "model.pre_attention", needs_fusion),
@@ -48,6 +49,14 @@ def conflicts(config: Config) -> Iterator[Conflict]:
         (subwords and text.max_words, "text.max_words", words_only),
         (subwords and decode.unknown != "keep", "decode.unknown", words_only),
         (text.sampling and text.subwords != "unigram", "text.sampling", "needs text.subwords: unigram"),
+        (lossless and not subwords, "text.tokenizer", "needs text.subwords: bpe or unigram"),
+        (lossless and text.lowercase, "text.tokenizer", "needs text.lowercase: false"),
+        (lossless and data.hide_words, "data.hide_words", "needs text.tokenizer: moses. Use text.gaps instead"),
+        (text.caseless_source and text.lowercase, "text.caseless_source", "needs text.lowercase: false"),
+        (text.literals and not lossless, "text.literals", needs_lossless),
+        (decode.split_sentences and not lossless, "decode.split_sentences", needs_lossless),
+        (text.gaps and not model.multimodal, "text.gaps", needs_fusion),
+        (decode.guidance != 1 and data.missing_images != "mask", "decode.guidance", "needs data.missing_images: mask"),
         (model.tie_embeddings == "all" and not text.joint, "model.tie_embeddings", "needs text.joint: true"),
         (train.label_smoothing and model.output != "softmax", "train.label_smoothing", "needs model.output: softmax"),
         (decode.shortlist and model.output == "hierarchical", "decode.shortlist", "needs another model.output"),

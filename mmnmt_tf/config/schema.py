@@ -82,8 +82,12 @@ class DataConfig(Section):
 
 
 class TextConfig(Section):
+    tokenizer: Literal["moses", "lossless"] = "moses"
+    """`lossless` gives subwords the raw text, so that its spacing, its quotes and any script come back as they were."""
     lowercase: bool = True
     """Off: the model reads and writes cased text. BLEU is lower-cased either way."""
+    caseless_source: bool = False
+    """Read the source in lower case, and still write cased text."""
     rules: Annotated[int, Field(ge=1, le=2)] = 2
     """1 is plain Moses. 2 also drops invisible characters, keeps tone marks in their word, and lower-cases İ to i."""
     min_count: Count = 1
@@ -91,13 +95,17 @@ class TextConfig(Section):
     max_words: Count | None = None
     """Keep only this many of the most frequent words."""
     subwords: Literal["none", "unigram", "bpe"] = "none"
-    """Split Moses tokens further with SentencePiece."""
+    """Split words further with SentencePiece."""
     subword_size: Count = 10000
     """Most pieces in a subword vocabulary."""
     joint: bool = False
     """One vocabulary for both languages."""
     sampling: Positive | None = None
     """Train on sampled unigram segmentations, with probabilities raised to this power (try 0.5)."""
+    literals: bool = False
+    """Carry numbers, names, links and unseen words through as they were typed. A glossary needs this."""
+    gaps: Annotated[float, Field(ge=0, le=1)] = 0.0
+    """Share of the training pairs with a photo in which words become `___`, for the model to fill from the photo."""
 
 
 class ImagesConfig(Section):
@@ -235,6 +243,10 @@ class DecodeConfig(Section):
     """Hypotheses in beam search. 1 is greedy decoding."""
     length_penalty: Annotated[float, Field(ge=0, le=5)] = 1.0
     """A translation's score is its log-probability over its length to this power. Raise it for longer ones."""
+    guidance: Annotated[float, Field(ge=0, le=10)] = 1.0
+    """γ: search by text + γ × (with photo − text), in log-probabilities. Any other value than 1 doubles the work."""
+    split_sentences: bool = False
+    """Translate a line's sentences one by one."""
     shortlist: Count | None = None
     """Search only this many frequent words, and each source word's 20 likeliest translations."""
     unknown: Literal["keep", "copy", "dictionary"] = "keep"

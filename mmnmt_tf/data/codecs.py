@@ -1,11 +1,11 @@
-"""Lines of Moses tokens to ids and back, in TensorFlow ops, so that training and the export share one path."""
+"""Tokenised lines to ids and back, in TensorFlow ops, so that training and the export share one path."""
 
 import io
 import json
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Sequence
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import sentencepiece
@@ -14,6 +14,7 @@ import tensorflow as tf
 from mmnmt_tf.config.schema import TextConfig
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.runtime import native_notices_hidden
+from mmnmt_tf.text.marks import GAP, PLACEHOLDERS
 
 END, UNKNOWN = 0, 1
 # Moses escapes angle brackets, so no token of a sentence can equal a mark.
@@ -83,6 +84,8 @@ class Words(Codec):
 
 class Subwords(Codec):
     suffix = "subwords.model"
+    _reserved = len(MARKS)  # pieces besides the corpus's characters
+    _options: ClassVar[dict[str, Any]] = {}
 
     def __init__(self, stored: bytes) -> None:
         import tensorflow_text  # loads many libraries that word models do not need
@@ -98,7 +101,7 @@ class Subwords(Codec):
 
     @classmethod
     def learn(cls, lines: Sequence[str], text: TextConfig) -> Self:
-        needed = len(set("".join(lines)) | {" "}) + len(MARKS)
+        needed = len(set("".join(lines)) | {" "}) + cls._reserved
         if text.subword_size < needed:
             raise InputError(f"text.subword_size must be at least {needed}, to hold each character of the corpus.")
         model = io.BytesIO()
@@ -116,6 +119,7 @@ class Subwords(Codec):
             bos_id=-1,
             num_threads=1,  # the same pieces on every machine
             minloglevel=2,
+            **cls._options,
         )
         return cls(model.getvalue())
 
@@ -127,7 +131,32 @@ class Subwords(Codec):
         return tf.strings.strip(text)
 
 
+class LosslessSubwords(Subwords):
+    """Spells a character that it has no piece for by its bytes, so that nothing is unknown."""
+
+    _reserved = len(MARKS) + 256 + 1 + len(PLACEHOLDERS)
+    _options: ClassVar[dict[str, Any]] = {"byte_fallback": True, "user_defined_symbols": [GAP, *PLACEHOLDERS]}
+
+    def label_table(self) -> tf.Tensor:
+        def spelling(index: int, label: str) -> bytes:
+            if self.processor.is_byte(index):
+                return bytes.fromhex(label[3:5])  # <0xC3>
+            return b"" if index == UNKNOWN else label.encode()
+
+        return tf.constant([spelling(index, label) for index, label in enumerate(self.labels)])
+
+    def join(self, pieces: tf.RaggedTensor) -> tf.Tensor:
+        return whole_characters(super().join(pieces))
+
+
+def whole_characters(text: tf.Tensor) -> tf.Tensor:
+    """Bytes that spell no character become U+FFFD."""
+    return tf.strings.unicode_transcode(text, "UTF-8", "UTF-8")
+
+
 def codec_class(text: TextConfig) -> type[Codec]:
+    if text.tokenizer == "lossless":
+        return LosslessSubwords
     return Words if text.subwords == "none" else Subwords
 
 

@@ -3,11 +3,11 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from mmnmt_tf.config import Config
+from mmnmt_tf.config.schema import TextConfig
 from mmnmt_tf.data.lexicon import COLOURS, read_word_list
 from mmnmt_tf.data.moses import Moses
 from mmnmt_tf.data.parts import Part, read_parts
@@ -126,11 +126,11 @@ def _pairs_of_part(config: Config, name: str, part: Part) -> list[Pair]:
     if part.store:
         part.store.check_finite()
     log.info(f"{name}: tokenising {len(part.source):,} pairs.")
-    tokenized = partial(tokenize_cached, lowercase=config.text.lowercase, rules=config.text.rules)
-    source = tokenized(part.source, origins["source"].of, language=data.source_language)
-    target = references = tokenized(part.target, origins["target"].of, language=data.target_language)
+    source = tokenize_cached(part.source, origins["source"].of, data.source_language, config.text)
+    target = references = tokenize_cached(part.target, origins["target"].of, data.target_language, config.text)
     if not config.text.lowercase and (name != "train" or data.hold_out):
-        references = tokenized(part.target, origins["target"].of, language=data.target_language, lowercase=True)
+        for_bleu = TextConfig(rules=config.text.rules)
+        references = tokenize_cached(part.target, origins["target"].of, data.target_language, for_bleu)
 
     lines = list(range(len(source)))
     if part.photos and None in part.photos:

@@ -1,10 +1,11 @@
-"""Raw sentences to lines of Moses tokens, within the limits on their length."""
+"""Raw sentences to tokenised lines, within the limits on their length."""
 
 from collections.abc import Callable, Iterable, Sequence
 from importlib.metadata import version
 
+from mmnmt_tf.config.schema import TextConfig
 from mmnmt_tf.data.lines import checked_line
-from mmnmt_tf.data.moses import Moses
+from mmnmt_tf.data.tokenizers import Tokenizer, make_tokenizer
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.storage import cached
 
@@ -18,10 +19,10 @@ _CACHE_VERSION = 2
 Place = Callable[[int], str]  # names a sentence in errors, from its index
 
 
-def tokenize_line(moses: Moses, line: object, place: str) -> str:
+def tokenize_line(tokenizer: Tokenizer, line: object, place: str) -> str:
     """The line's tokens, joined by spaces. `place` names it in errors."""
     line = checked_line(line, place)
-    if len(line) > MAX_CHARACTERS or len(tokens := moses.tokenize(line)) > MAX_TOKENS:
+    if len(line) > MAX_CHARACTERS or len(tokens := tokenizer.tokenize(line)) > MAX_TOKENS:
         raise InputError(
             f"{place}: this is over the limit of {MAX_TOKENS} tokens or {MAX_CHARACTERS:,} characters. "
             "Put one sentence on each line."
@@ -29,13 +30,18 @@ def tokenize_line(moses: Moses, line: object, place: str) -> str:
     return " ".join(tokens)
 
 
-def tokenize_lines(moses: Moses, lines: Iterable[object], place: Place) -> list[str]:
-    return [tokenize_line(moses, line, place(index)) for index, line in enumerate(lines)]
+def tokenize_lines(tokenizer: Tokenizer, lines: Iterable[object], place: Place) -> list[str]:
+    return [tokenize_line(tokenizer, line, place(index)) for index, line in enumerate(lines)]
 
 
-def tokenize_cached(lines: Sequence[str], place: Place, *, language: str, lowercase: bool, rules: int) -> list[str]:
-    key = _CACHE_VERSION, version("sacremoses"), language, lowercase, rules, lines
-    return cached("tokens", key, lambda: tokenize_lines(Moses(language, lowercase, rules), lines, place))
+def tokenize_cached(lines: Sequence[str], place: Place, language: str, text: TextConfig) -> list[str]:
+    def tokenized() -> list[str]:
+        return tokenize_lines(make_tokenizer(language, text), lines, place)
+
+    if text.tokenizer != "moses":  # quicker than the cache
+        return tokenized()
+    key = _CACHE_VERSION, version("sacremoses"), language, text.lowercase, text.rules, lines
+    return cached("tokens", key, tokenized)
 
 
 def check_pieces(counts: Iterable[int], place: Place) -> None:

@@ -22,9 +22,14 @@ def search(
     allowed: tf.Tensor | None = None,
     shortest: Any = 1,
     length_penalty: float = 1.0,
+    guidance: float = 1.0,
 ) -> Hypotheses:
-    """`allowed` (batch, words) is each sentence's shortlist."""
-    states, memories, _ = zip(*(model.encode(source) for model in models), strict=True)
+    """`allowed` (batch, words) is each sentence's shortlist. Under `guidance`, each model also runs without photos."""
+    sources = [source] * len(models)
+    if guidance != 1:
+        blind = source._replace(features=source.features[:, :1] * 0, has_photo=tf.zeros_like(source.has_photo))
+        models, sources = [*models, *models], sources + [blind] * len(models)
+    states, memories, _ = zip(*(model.encode(its) for model, its in zip(models, sources, strict=True)), strict=True)
     shortlists: list[Any] = [None] * len(models)
     penalties = ()
     if allowed is not None:
@@ -45,7 +50,7 @@ def search(
             else:
                 logits = model.predictor.logits(tf.gather(output, live), shortlist)
                 each.append(tf.nn.log_softmax(logits + tf.gather(penalties, live // beam)))
-        return _mean_probability(each), states
+        return _mean_probability(each) if guidance == 1 else _guided(each, guidance), states
 
     found = beam_search(next_words, states, (memories, penalties), limits, beam, shortest, length_penalty)
     return found if allowed is None else found._replace(ids=tf.gather(words, found.ids))
@@ -79,6 +84,12 @@ def _step(models: Sequence[Seq2Seq], previous: tf.Tensor, states: Nest, memories
     """Each member's output, next state and attention."""
     results = [model.step(previous, *rest) for model, *rest in zip(models, states, memories, strict=True)]
     return tuple(zip(*results, strict=True))
+
+
+def _guided(each: list[tf.Tensor], guidance: float) -> tf.Tensor:
+    """text + γ × (with photo − text), as in ZeroMMT (Futeral et al., 2025)."""
+    with_photo, text = _mean_probability(each[: len(each) // 2]), _mean_probability(each[len(each) // 2 :])
+    return tf.nn.log_softmax(tf.where(tf.math.is_finite(text), text + guidance * (with_photo - text), text))
 
 
 def _mean_probability(each: list[tf.Tensor]) -> tf.Tensor:

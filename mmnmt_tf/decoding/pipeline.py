@@ -1,22 +1,27 @@
-"""From lines of Moses tokens to lines of Moses tokens, all inside the graph.
+"""From tokenised lines to tokenised lines, all inside the graph.
 
 `Translator` runs these methods on batches, and the export holds the same ones.
 """
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 import tensorflow as tf
 
-from mmnmt_tf.data.codecs import END, MARKS, UNKNOWN, Codec, lookup_table
-from mmnmt_tf.data.moses import Moses
-from mmnmt_tf.data.vocabularies import hide
+from mmnmt_tf.data.codecs import END, MARKS, UNKNOWN, Codec, lookup_table, whole_characters
+from mmnmt_tf.data.tokenizers import make_tokenizer
 from mmnmt_tf.decoding import ensemble
+from mmnmt_tf.decoding.alignment import Alignment, by_line
 from mmnmt_tf.errors import InputError
-from mmnmt_tf.model.interfaces import AttentionMaps, Source
+from mmnmt_tf.model.interfaces import Source
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.runs.loading import LoadedRun, load_run
+from mmnmt_tf.text import restoring
+from mmnmt_tf.text.literals import Literals, Masked
+from mmnmt_tf.text.splitting import Sentences, split_sentences
+from mmnmt_tf.text.tokens import join_groups
 
 
 class Inputs(NamedTuple):
@@ -28,8 +33,17 @@ class Inputs(NamedTuple):
 class Translations(NamedTuple):
     lines: tf.Tensor  # (batch, n)
     scores: tf.Tensor  # (batch, n); -inf where there are fewer than n translations
-    ids: tf.Tensor  # (batch, n, time)
-    pieces: tf.Tensor  # (batch, n, time), padded with ""
+
+
+class _Searched(NamedTuple):
+    """What search found for each sentence of the lines."""
+
+    line: tf.Tensor  # (sentences,): where each came from
+    inputs: Inputs  # with placeholders
+    masked: Masked | None
+    ids: tf.Tensor  # (sentences, n, time)
+    pieces: tf.Tensor  # (sentences, n, time), with the literals, padded with ""
+    translations: Translations
 
 
 class Pipeline:
@@ -37,7 +51,7 @@ class Pipeline:
 
     exact_length: int | None = None  # forces every output's length, so that a benchmark gives toolkits equal work
 
-    def __init__(self, runs: Sequence[LoadedRun]) -> None:
+    def __init__(self, runs: Sequence[LoadedRun], glossary: Mapping[str, str] | None = None) -> None:
         _check_compatible(runs)
         self.runs, self.models = runs, [run.model for run in runs]
         self.config, self.vocabularies = runs[0].config, runs[0].vocabularies
@@ -46,56 +60,95 @@ class Pipeline:
         self.feature_size = self.spec.width if self.spec else 1
         self.needs_photo = any(run.config.data.missing_images != "mask" for run in self.multimodal)
         data, text = self.config.data, self.config.text
-        self.source_moses = Moses(data.source_language, text.lowercase, text.rules, self.vocabularies.source.labels)
-        self.target_moses = Moses(data.target_language, text.lowercase, text.rules, self.vocabularies.target.labels)
+        self.source_tokenizer = make_tokenizer(data.source_language, text, self.vocabularies.source.labels)
+        self.target_tokenizer = make_tokenizer(data.target_language, text, self.vocabularies.target.labels)
         self.resources = [*self.vocabularies.source.resources, *self.vocabularies.target.resources]
         self._dictionary = None
         if dictionary := self.vocabularies.dictionary:
             self._dictionary = lookup_table(list(dictionary), list(dictionary.values()), "")
             self.resources.append(self._dictionary)
+        self.literals = Literals(self.vocabularies.known_words, glossary) if text.literals else None
+        self.resources += self.literals.resources if self.literals else []
 
     @classmethod
-    def load(cls, runs: Sequence[Path]) -> Self:
-        return cls([load_run(RunFolder(run)) for run in runs])
+    def load(cls, runs: Sequence[Path], glossary: Mapping[str, str] | None = None) -> Self:
+        return cls([load_run(RunFolder(run)) for run in runs], glossary)
 
     def translate(self, inputs: Inputs, beam: Any, n_best: Any = 1) -> Translations:
-        source = self.source(inputs)
-        words = source.lengths - 1
-        found = ensemble.search(
-            self.models,
-            source,
-            limits=tf.where(words > 0, self.exact_length or 2 * words + 10, 0),
-            beam=beam,
-            allowed=self._shortlists(source.ids),
-            shortest=self.exact_length or 1,
-            length_penalty=self.config.decode.length_penalty,
-        )
-        ids, lengths, scores = (part[:, :n_best] for part in found)
-        ids = ids[..., : tf.reduce_max(lengths) + 1]  # (batch, n, time)
-        pieces = tf.gather(self.vocabularies.target.label_table(), ids)
-        if self.config.decode.unknown != "keep":
-            pieces = tf.where(tf.equal(ids, UNKNOWN), self._attended_words(inputs, source, ids), pieces)
-        pieces = tf.where(tf.sequence_mask(lengths, tf.shape(ids)[2]), pieces, "")
-        rows = tf.RaggedTensor.from_tensor(tf.reshape(pieces, [-1, tf.shape(ids)[2]]), tf.reshape(lengths, [-1]))
-        lines = tf.reshape(self.vocabularies.target.join(rows), tf.shape(lengths))
-        scores = tf.where(tf.equal(words, 0)[:, None] & tf.math.is_finite(scores), 0.0, scores)
-        return Translations(lines, scores, ids, pieces)
+        return _joined(self._search(inputs, beam, n_best), tf.size(inputs.lines))
+
+    def align(self, inputs: Inputs, beam: Any) -> tuple[Translations, Alignment]:
+        """The best translation of each line, and where the model looked as it wrote that."""
+        found = self._search(inputs, beam, 1)
+        source, read = self.source(found.inputs), self._source_pieces(found.inputs.lines)
+        if found.masked:
+            read = restoring.with_literals(read[:, None], found.masked.originals)[:, 0]
+        weights = {
+            name: each if name == "pre_attention" else each[:, 0]
+            for name, each in ensemble.attention(self.models, source, found.ids).items()
+        }
+        sentences = Alignment(whole_characters(read), whole_characters(found.pieces[:, 0]), weights)
+        return _joined(found, tf.size(inputs.lines)), by_line(sentences, source.lengths, found.line)
+
+    def sentences(self, lines: tf.Tensor) -> Sentences:
+        if self.config.decode.split_sentences:
+            return split_sentences(lines, self.vocabularies.abbreviations)
+        return Sentences(lines, tf.range(tf.size(lines, tf.int64)))
 
     def force(self, inputs: Inputs, targets: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """Teacher forcing on lines (batch,): their ids, their lengths, and log-probabilities (batch, time, words)."""
         ids, lengths = padded_ids(self.vocabularies.target, targets)
         return ids, lengths, ensemble.log_probs(self.models, self.source(inputs), ids)
 
-    def attention(self, inputs: Inputs, ids: tf.Tensor) -> AttentionMaps:
-        return ensemble.attention(self.models, self.source(inputs), ids)
-
     def source(self, inputs: Inputs) -> Source:
-        ids, lengths = padded_ids(self.vocabularies.source, hide(inputs.lines, self.vocabularies.hidden))
+        ids, lengths = padded_ids(self.vocabularies.source, self.vocabularies.as_read(inputs.lines))
         return Source(ids, lengths, inputs.features, inputs.has_photo)
 
-    def source_pieces(self, lines: tf.Tensor) -> tf.Tensor:
+    def _search(self, inputs: Inputs, beam: Any, n_best: Any) -> _Searched:
+        text, line = self.sentences(inputs.lines)
+        masked = self.literals.mask(text) if self.literals else None
+        if masked:
+            text = tf.where(tf.equal(masked.copies, ""), masked.lines, "")
+        inputs = Inputs(text, tf.gather(inputs.features, line), tf.gather(inputs.has_photo, line))
+        source, decode = self.source(inputs), self.config.decode
+        words = source.lengths - 1
+        ids, lengths, scores = ensemble.search(
+            self.models,
+            source,
+            limits=tf.where(words > 0, self.exact_length or 2 * words + 10, 0),
+            beam=beam,
+            allowed=self._shortlists(source.ids),
+            shortest=self.exact_length or 1,
+            length_penalty=decode.length_penalty,
+            guidance=decode.guidance,
+        )
+        labels = self.vocabularies.target.label_table()
+        if masked:
+            scores -= restoring.faults(tf.gather(labels, ids), masked.translations)
+        scores = tf.where(tf.equal(words, 0)[:, None] & tf.math.is_finite(scores), 0.0, scores)
+        scores, best = tf.math.top_k(scores, n_best)
+        ids, lengths = (tf.gather(part, best, batch_dims=1) for part in (ids, lengths))
+        ids = ids[..., : tf.reduce_max(lengths) + 1]  # (sentences, n, time)
+        pieces = tf.gather(labels, ids)
+        if decode.unknown != "keep":
+            pieces = tf.where(tf.equal(ids, UNKNOWN), self._attended_words(inputs, source, ids), pieces)
+        pieces = tf.where(tf.sequence_mask(lengths, tf.shape(ids)[2]), pieces, "")
+        pieces, lines = self._written(pieces, lengths, masked)
+        return _Searched(line, inputs, masked, ids, pieces, Translations(lines, scores))
+
+    def _written(self, pieces: tf.Tensor, lengths: tf.Tensor, masked: Masked | None) -> tuple[tf.Tensor, tf.Tensor]:
+        """The pieces (sentences, n, time) with their literals, and the lines (sentences, n) that they spell."""
+        restored = restoring.with_literals(pieces, masked.translations) if masked else pieces
+        rows = tf.RaggedTensor.from_tensor(tf.reshape(restored, [-1, tf.shape(pieces)[2]]), tf.reshape(lengths, [-1]))
+        lines = tf.reshape(self.vocabularies.target.join(rows), tf.shape(lengths))
+        if masked:
+            copies = masked.copies[:, None]
+            lines = tf.where(tf.equal(copies, ""), restoring.with_missing(lines, pieces, masked.translations), copies)
+        return restored, lines
+
+    def _source_pieces(self, lines: tf.Tensor) -> tf.Tensor:
         """The text behind each id of `source`, padded with ""."""
-        pieces = self.vocabularies.source.pieces(hide(lines, self.vocabularies.hidden))
+        pieces = self.vocabularies.source.pieces(self.vocabularies.as_read(lines))
         return tf.concat([pieces, tf.fill([tf.size(lines), 1], MARKS[END])], axis=1).to_tensor("")
 
     def _shortlists(self, ids: tf.Tensor) -> tf.Tensor | None:
@@ -112,11 +165,21 @@ class Pipeline:
         weights = ensemble.attention(self.models, source, ids)["words"]
         is_word = tf.sequence_mask(source.lengths - 1, tf.shape(weights)[3])[:, None, None]
         attended = tf.argmax(tf.where(is_word, tf.cast(weights, tf.float32), -1.0), axis=-1)
-        words = tf.gather(self.source_pieces(inputs.lines), attended, batch_dims=1)
+        words = tf.gather(self._source_pieces(inputs.lines), attended, batch_dims=1)
         if self._dictionary is None:
             return words
         entries = self._dictionary.lookup(words)
         return tf.where(tf.equal(entries, ""), words, entries)
+
+
+def _joined(found: _Searched, count: tf.Tensor) -> Translations:
+    """A line's k-th translation joins its sentences' k-th, or their last, and has the mean of their scores."""
+    lines, scores = found.translations
+    exists = tf.cast(tf.math.is_finite(scores), tf.int32)  # (sentences, n)
+    nearest = tf.maximum(tf.cumsum(exists, axis=1) - 1, 0)
+    lines, scores = (tf.gather(part, nearest, batch_dims=1) for part in (lines, scores))
+    scores = tf.where(tf.math.segment_max(exists, found.line) > 0, tf.math.segment_mean(scores, found.line), -math.inf)
+    return Translations(join_groups(lines, found.line, count, " "), scores)
 
 
 def padded_ids(codec: Codec, lines: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -128,7 +191,7 @@ def padded_ids(codec: Codec, lines: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
 def _check_compatible(runs: Sequence[LoadedRun]) -> None:
     def text_side(run: LoadedRun) -> tuple[object, ...]:
         data, text = run.config.data, run.config.text
-        return run.vocabularies.fingerprint(), data.source_language, data.target_language, text.lowercase
+        return run.vocabularies.fingerprint(), data.source_language, data.target_language, text.lowercase, text.literals
 
     first = runs[0]
     for run in runs[1:]:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -20,7 +21,10 @@ from mmnmt_tf.decoding.photo_inputs import Images, PhotoInputs
 from mmnmt_tf.decoding.pipeline import Inputs, Pipeline, padded_ids
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.model.seq2seq import Seq2Seq
+from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.runtime import two_at_a_time
+from mmnmt_tf.text.glossary import glossary_for
+from mmnmt_tf.text.teaching import mask_pairs
 
 RunPath = str | os.PathLike[str]
 
@@ -46,18 +50,17 @@ class Translator:
     def __init__(self, pipeline: Pipeline) -> None:
         self.pipeline = pipeline
         self.photo_inputs = PhotoInputs(pipeline.multimodal)
-        self._scoring_moses = Moses(pipeline.config.data.target_language, rules=pipeline.config.text.rules)
         lines, scalar = tf.TensorSpec([None], tf.string), tf.TensorSpec([], tf.int32)
         features = tf.TensorSpec([None, None, pipeline.feature_size], tf.float16)
         inputs = Inputs(lines, features, tf.TensorSpec([None], tf.bool))
-        self._translate = tf.function(
-            lambda *arguments: pipeline.translate(*arguments)[:2], [inputs, scalar, scalar], autograph=False
-        )
+        self._translate = tf.function(pipeline.translate, [inputs, scalar, scalar], autograph=False)
         self._force = tf.function(pipeline.force, [inputs, lines], autograph=False)
 
     @classmethod
-    def load(cls, run: RunPath, *more: RunPath) -> Self:
-        return cls(Pipeline.load([Path(path) for path in (run, *more)]))
+    def load(cls, run: RunPath, *more: RunPath, glossary: RunPath | None = None) -> Self:
+        """`glossary` is a file of terms and the translations that they must get."""
+        runs = [Path(path) for path in (run, *more)]
+        return cls(Pipeline.load(runs, glossary_for(RunFolder(runs[0]), glossary)))
 
     @property
     def model(self) -> Seq2Seq:
@@ -119,14 +122,17 @@ class Translator:
     ) -> dict[str, np.ndarray]:
         """The arrays that `model` reads, for its `evaluate`, `predict` and `fit`."""
         lines, features = self.prepare(sentences, images)
-        targets = tf.constant(self._targets(translations, len(lines)), tf.string)
+        lines, targets = self._masked(lines, self._targets(translations, len(lines)))
         source = self.pipeline.source(self.inputs(lines, features, np.arange(len(lines))))
-        arrays = {"source": source.ids, "target": padded_ids(self.pipeline.vocabularies.target, targets)[0]}
+        arrays = {
+            "source": source.ids,
+            "target": padded_ids(self.pipeline.vocabularies.target, tf.constant(targets, tf.string))[0],
+        }
         if self.pipeline.multimodal:
             arrays |= {"features": source.features, "has_photo": source.has_photo}
         return {name: tensor.numpy() for name, tensor in arrays.items()}
 
-    # The rest is for this package, and works on lines of Moses tokens.
+    # The rest is for this package, and works on tokenised lines.
 
     def prepare(self, sentences: Sequence[str], images: Images | None) -> tuple[list[str], LineFeatures]:
         if not hasattr(sentences, "__iter__") or any(
@@ -134,7 +140,7 @@ class Translator:
         ):
             raise InputError('Give lists, as in translate(["A dog runs."], ["dog.jpg"]).')
         pipeline = self.pipeline
-        lines = tokenize_lines(pipeline.source_moses, sentences, line_of("The sentences"))
+        lines = tokenize_lines(pipeline.source_tokenizer, sentences, line_of("The sentences"))
         check_pieces(pipeline.vocabularies.source.lengths(lines), line_of("The sentences"))
         features = LineFeatures.none(len(lines))
         if pipeline.multimodal and images is not None:
@@ -160,7 +166,8 @@ class Translator:
         def run(places: np.ndarray, inputs: Inputs) -> Any:
             return self._translate(inputs, beam, n_best)
 
-        for place, texts, scores in self._in_batches(run, lines, features, beam, batch_size):
+        sentences = np.bincount(self.pipeline.sentences(tf.constant(lines, tf.string)).line.numpy())
+        for place, texts, scores in self._in_batches(run, lines, features, beam * sentences, batch_size):
             pairs = zip(texts, scores, strict=True)
             yield place, [Hypothesis(text.decode(), float(score)) for text, score in pairs if score > -np.inf]
 
@@ -168,6 +175,7 @@ class Translator:
         self, lines: Sequence[str], targets: Sequence[str], features: LineFeatures
     ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """Teacher forcing: each sentence's place, its target's ids, and log-probabilities (len(ids), words)."""
+        lines, targets = self._masked(lines, targets)
 
         def run(places: np.ndarray, inputs: Inputs) -> Any:
             return self._force(inputs, tf.constant([targets[place] for place in places]))
@@ -177,7 +185,7 @@ class Translator:
             yield place, ids[:length], log_probs[:length]
 
     def for_people(self, line: str) -> str:
-        return self.pipeline.target_moses.detokenize(line.split())
+        return self.pipeline.target_tokenizer.detokenize(line.split())
 
     def for_scoring(self, line: str) -> str:
         """Lower-cased tokens. Case changes where Moses splits, so cased output is tokenised anew."""
@@ -185,9 +193,16 @@ class Translator:
             return line
         return " ".join(self._scoring_moses.tokenize(self.for_people(line)))
 
+    @cached_property
+    def _scoring_moses(self) -> Moses:
+        return Moses(self.pipeline.config.data.target_language, rules=self.pipeline.config.text.rules)
+
+    def _masked(self, lines: Sequence[str], targets: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
+        return mask_pairs(self.pipeline.literals, lines, targets) if self.pipeline.literals else (lines, targets)
+
     def _targets(self, translations: Sequence[str], count: int) -> list[str]:
         check_aligned({"sentences": count, "translations": len(translations)})
-        targets = tokenize_lines(self.pipeline.target_moses, translations, line_of("The translations"))
+        targets = tokenize_lines(self.pipeline.target_tokenizer, translations, line_of("The translations"))
         check_pieces(self.pipeline.vocabularies.target.lengths(targets), line_of("The translations"))
         return targets
 

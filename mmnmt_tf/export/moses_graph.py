@@ -2,18 +2,31 @@
 
 import re
 import sys
+from collections.abc import Mapping
 from functools import cache
-from typing import NamedTuple
 
 import tensorflow as tf
 import tensorflow_text
 from sacremoses.util import CJKChars
 
+from mmnmt_tf.data.codecs import whole_characters
 from mmnmt_tf.data.moses import AFTER_JOINING, BEFORE_JOINING, Moses, Rule
+from mmnmt_tf.data.tokenizers import Lossless, Tokenizer
 from mmnmt_tf.export import re2
+from mmnmt_tf.text.tokens import Tokens, shifted
 
 _TRIM = ("^ +| +$", "")
 _matches = tf.strings.regex_full_match
+
+
+class GraphLossless:
+    """`Lossless`, likewise."""
+
+    def tokenize(self, lines: tf.Tensor) -> tf.Tensor:
+        return _cleaned(lines, Lossless.replacements)
+
+    def detokenize(self, lines: tf.Tensor) -> tf.Tensor:
+        return re2.rewrite(lines, [_white_space(), _TRIM])
 
 
 class GraphMoses:
@@ -27,10 +40,9 @@ class GraphMoses:
     def tokenize(self, lines: tf.Tensor) -> tf.Tensor:
         """Raw text, string (B,) -> tokens joined by one space, string (B,). Broken UTF-8 becomes U+FFFD."""
         tokenizer = self._moses.tokenizer
-        text = tensorflow_text.normalize_utf8(tf.strings.unicode_transcode(lines, "UTF-8", "UTF-8"), "NFC")
-        text = re2.rewrite(text, [(f"[{re2.spans(old)}]", new) for old, new in self._moses.replacements.items()])
+        text = _cleaned(lines, self._moses.replacements)
         # tf.strings.lower stops at a NUL. Moses drops every control character later, so any other can stand in.
-        text = re2.rewrite(text, [_white_space(), _TRIM, (r"\x00", "\x01")])
+        text = re2.rewrite(text, [(r"\x00", "\x01")])
         if self.lowercase:
             text = tf.strings.lower(text, encoding="utf-8")
         text = re2.rewrite(text + "\n", self._normalising() + self._splitting())
@@ -43,7 +55,7 @@ class GraphMoses:
         detokenizer = self._moses.detokenizer
         text = re2.rewrite(lines, [_white_space(), _TRIM, *BEFORE_JOINING.get(self.language, [])])
         unescaping = re2.rules([detokenizer.AGGRESSIVE_HYPHEN_SPLIT, *detokenizer.MOSES_UNESCAPE_XML_REGEXES])
-        tokens = _Tokens.of(re2.rewrite(" " + text + " ", unescaping))
+        tokens = Tokens.of(re2.rewrite(" " + text + " ", unescaping))
         text = tokens.join(tf.where(self._follows_space(tokens), " ", "") + tokens.text, "")
         return re2.rewrite(text, [_TRIM, *AFTER_JOINING.get(self.language, [])])
 
@@ -77,7 +89,7 @@ class GraphMoses:
         tokenizer = self._moses.tokenizer
         before_numbers = set(tokenizer.NUMERIC_ONLY_PREFIXES)
         abbreviations = set(tokenizer.NONBREAKING_PREFIXES) - before_numbers
-        tokens = _Tokens.of(text)
+        tokens = Tokens.of(text)
         following = tokens.neighbour(tokens.text, 1, "")
         stays = (
             _matches(tokens.text, rf"\.+|{re2.one_of(abbreviations)}\.")
@@ -87,7 +99,7 @@ class GraphMoses:
         )
         return tokens.join(tf.where(stays, tokens.text, tf.strings.regex_replace(tokens.text, r"\.$", " .")), " ")
 
-    def _follows_space(self, tokens: "_Tokens") -> tf.Tensor:
+    def _follows_space(self, tokens: Tokens) -> tf.Tensor:
         """Moses's detokeniser lets each token cling to the one on its left or right, or to neither."""
         detokenizer = self._moses.detokenizer
         previous = tokens.neighbour(tokens.text, -1, "")
@@ -114,27 +126,17 @@ class GraphMoses:
         return spaced | _matches(tokens.text, r"[?!:;\\%]") if self.language == "fr" else spaced
 
 
-class _Tokens(NamedTuple):
-    """The N tokens of a whole batch in one list."""
-
-    text: tf.Tensor  # string (N,)
-    line: tf.Tensor  # int64 (N,)
-    line_count: tf.Tensor
-
-    @classmethod
-    def of(cls, lines: tf.Tensor) -> "_Tokens":
-        indices, text, _ = tf.raw_ops.StringSplitV2(input=lines, sep="")
-        return cls(text, indices[:, 0], tf.size(lines))
-
-    def neighbour(self, values: tf.Tensor, step: int, default: str | bool) -> tf.Tensor:
-        """For each token, the value of the next (step 1) or last (step -1) token in its line."""
-        return tf.where(_shifted(self.line, step, -1) == self.line, _shifted(values, step, default), default)
-
-    def join(self, text: tf.Tensor, separator: str) -> tf.Tensor:
-        return tf.ensure_shape(tf.strings.unsorted_segment_join(text, self.line, self.line_count, separator), [None])
+def in_graph(tokenizer: Tokenizer) -> GraphMoses | GraphLossless:
+    return GraphMoses(tokenizer) if isinstance(tokenizer, Moses) else GraphLossless()
 
 
-def _opening_quotes(tokens: _Tokens, is_quote: tf.Tensor, possessive: tf.Tensor) -> tf.Tensor:
+def _cleaned(lines: tf.Tensor, replacements: Mapping[str, str]) -> tf.Tensor:
+    text = tensorflow_text.normalize_utf8(whole_characters(lines), "NFC")
+    by_result = {new: "".join(old for old in replacements if replacements[old] == new) for new in replacements.values()}
+    return re2.rewrite(text, [*((f"[{re2.spans(old)}]", new) for new, old in by_result.items()), _white_space(), _TRIM])
+
+
+def _opening_quotes(tokens: Tokens, is_quote: tf.Tensor, possessive: tf.Tensor) -> tf.Tensor:
     """In each line, quotes of one kind open and close in turn. A possessive never opens, and the next quote does."""
     places = tf.where(is_quote)[:, 0]
     kinds = tf.strings.regex_replace(tf.gather(tokens.text, places), "^[„“]+$", '"')
@@ -142,15 +144,10 @@ def _opening_quotes(tokens: _Tokens, is_quote: tf.Tensor, possessive: tf.Tensor)
     order = tf.argsort(groups * tf.size(is_quote, tf.int64) + places)
     places, groups = tf.gather(places, order), tf.gather(groups, order)
     possessive = tf.gather(possessive, places)
-    restarts = (groups != _shifted(groups, -1, -1)) | _shifted(possessive, -1, False)
+    restarts = (groups != shifted(groups, -1, -1)) | shifted(possessive, -1, False)
     first = tf.gather(tf.where(restarts)[:, 0], tf.cumsum(tf.cast(restarts, tf.int32)) - 1)
     opens = ((tf.range(tf.size(places, tf.int64)) - first) % 2 == 0) & ~possessive
     return tf.tensor_scatter_nd_update(tf.zeros_like(is_quote), places[:, None], opens)
-
-
-def _shifted(values: tf.Tensor, step: int, fill: str | int) -> tf.Tensor:
-    edge = tf.constant([fill], values.dtype)
-    return tf.concat([values, edge], 0)[1:] if step == 1 else tf.concat([edge, values], 0)[:-1]
 
 
 @cache

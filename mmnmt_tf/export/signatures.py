@@ -7,8 +7,8 @@ import tensorflow as tf
 
 from mmnmt_tf.data.sentences import MAX_CHARACTERS, MAX_PIECES, MAX_TOKENS, TOO_MANY_PIECES
 from mmnmt_tf.decoding.photo_inputs import UNKNOWN_ORIGIN
-from mmnmt_tf.decoding.pipeline import Inputs, Pipeline
-from mmnmt_tf.export.moses_graph import GraphMoses
+from mmnmt_tf.decoding.pipeline import Inputs, Pipeline, Translations
+from mmnmt_tf.export.moses_graph import in_graph
 from mmnmt_tf.images.encoders import load_encoder
 from mmnmt_tf.images.graph import decode_photo
 
@@ -27,8 +27,8 @@ class Signatures:
             "features": tf.TensorSpec([None, *self._shape], tf.float32, "features"),
         }
         # Functions, so that the signatures share one copy of the rules.
-        self._tokenize = tf.function(GraphMoses(pipeline.source_moses).tokenize, [self._specs["text"]])
-        self._detokenize = tf.function(GraphMoses(pipeline.target_moses).detokenize, [self._specs["text"]])
+        self._tokenize = tf.function(in_graph(pipeline.source_tokenizer).tokenize, [self._specs["text"]])
+        self._detokenize = tf.function(in_graph(pipeline.target_tokenizer).detokenize, [self._specs["text"]])
         self._encoder = load_encoder(image_weights) if image_weights else None
 
     def functions(self) -> dict[str, Any]:
@@ -61,24 +61,20 @@ class Signatures:
         )
 
     def _translate(self, inputs: Inputs, attention: bool) -> Outputs:
-        pipeline = self.pipeline
-        found = pipeline.translate(inputs, self.beam)
-        outputs = {"translation": self._detokenize(found.lines[:, 0]), "score": found.scores[:, 0]}
         if not attention:
-            return outputs
-        weights = pipeline.attention(inputs, found.ids)
-        rows, length = tf.shape(found.ids)[0], tf.shape(found.ids)[2] - 1  # without the end mark
-        pieces = found.pieces[:, 0, :length]
-        written = tf.cast(tf.not_equal(pieces, ""), tf.float32)[..., None]
-        seen = tf.cast(inputs.has_photo, tf.float32)[:, None]
-        outputs["source_tokens"], outputs["target_tokens"] = pipeline.source_pieces(inputs.lines), pieces
-        outputs["word_attention"] = weights["words"][:, 0, :length] * written
+            return self._texts(self.pipeline.translate(inputs, self.beam))
+        found, (source, target, weights) = self.pipeline.align(inputs, self.beam)
+        outputs = {"source_tokens": source, "target_tokens": target, "word_attention": weights["words"]}
+        rows, seen = tf.size(inputs.lines), tf.cast(inputs.has_photo, tf.float32)[:, None]
         if "image" in weights:
-            image = weights["image"][:, 0, :length] * written * seen[..., None]
-            outputs["image_attention"] = tf.reshape(image, [rows, length, *self._shape[:2]])
+            shape = [rows, tf.shape(target)[1], *self._shape[:2]]
+            outputs["image_attention"] = tf.reshape(weights["image"] * seen[..., None], shape)
         if "pre_attention" in weights:
             outputs["pre_attention"] = tf.reshape(weights["pre_attention"] * seen, [rows, *self._shape[:2]])
-        return outputs
+        return self._texts(found) | outputs
+
+    def _texts(self, found: Translations) -> Outputs:
+        return {"translation": self._detokenize(found.lines[:, 0]), "score": found.scores[:, 0]}
 
     def _lines(self, text: tf.Tensor) -> tf.Tensor:
         too_long = f"A sentence is over the limit of {MAX_TOKENS} tokens or {MAX_CHARACTERS:,} characters."

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mmnmt_tf.data.lines import check_aligned
-from mmnmt_tf.data.moses import Moses
 from mmnmt_tf.data.sentences import MAX_PIECES, TOO_MANY_PIECES, tokenize_line
 from mmnmt_tf.data.tables import Record, Table
+from mmnmt_tf.data.tokenizers import make_tokenizer
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.images.photos import check_photo
 from mmnmt_tf.images.store import FeatureStore
@@ -56,7 +56,7 @@ class RowChecker:
         multimodal = [config for config in configs if config.model.multimodal]
         self._reads_photos = bool(multimodal) and not has_features
         self._needs_photo = any(config.data.missing_images != "mask" for config in multimodal)
-        self._moses = Moses(configs[0].data.source_language, configs[0].text.lowercase)
+        self._tokenizer = make_tokenizer(configs[0].data.source_language, configs[0].text)
         self._count_pieces = RunFolder(runs[0]).piece_counter() if configs[0].text.subwords != "none" else None
         self._check_photo = lru_cache(maxsize=1000)(check_photo)  # a photo often has several captions
 
@@ -71,7 +71,7 @@ class RowChecker:
     def _check(self, row: Row) -> None:
         if row.record.fault:
             raise InputError(f"{row.place}: {row.record.fault}")
-        tokens = tokenize_line(self._moses, row.record.source, row.place)
+        tokens = tokenize_line(self._tokenizer, row.record.source, row.place)
         if self._count_pieces and self._count_pieces(tokens) > MAX_PIECES:
             raise InputError(f"{row.place}: this {TOO_MANY_PIECES}")
         if not self._reads_photos:

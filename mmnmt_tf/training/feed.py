@@ -1,6 +1,6 @@
 """The training corpus as an endless `tf.data` pipeline."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -9,9 +9,9 @@ import tensorflow as tf
 from mmnmt_tf.config import Config
 from mmnmt_tf.data.batches import ROW_STEP, Ids, PlannedStep, steps
 from mmnmt_tf.data.corpus import Split
+from mmnmt_tf.data.epochs import EpochEncoder
 from mmnmt_tf.data.line_features import LineFeatures
-from mmnmt_tf.data.sampling import SegmentationSampler
-from mmnmt_tf.data.vocabularies import Vocabularies, encode_lines, hide_lines
+from mmnmt_tf.data.vocabularies import Vocabularies
 from mmnmt_tf.layers.dropout import RandomKey
 from mmnmt_tf.model.interfaces import Source
 from mmnmt_tf.training.step import Batch
@@ -35,7 +35,7 @@ def training_data(
     strategy: tf.distribute.Strategy,
 ) -> tf.data.Dataset:
     train, replicas = config.train, strategy.num_replicas_in_sync
-    encoded = _encoder(config, split, vocabularies)
+    encoded = EpochEncoder(config, split, vocabularies, has_photo=features.rows >= 0)
 
     def shares(context: tf.distribute.InputContext) -> Iterator[Batch]:
         """Every worker plans the same steps, and takes its own replicas' rows of each."""
@@ -57,18 +57,6 @@ def training_data(
     if strategy is tf.distribute.get_strategy():
         return dataset(tf.distribute.InputContext())
     return strategy.distribute_datasets_from_function(dataset)
-
-
-def _encoder(
-    config: Config, split: Split, vocabularies: Vocabularies
-) -> Callable[[np.random.Generator], tuple[Ids, Ids]]:
-    sources = hide_lines(split.source, vocabularies.hidden)
-    if not config.text.sampling:
-        ids = encode_lines(vocabularies.source, sources), encode_lines(vocabularies.target, split.target)
-        return lambda generator: ids
-    source = SegmentationSampler(vocabularies.source.stored, config.text.sampling)
-    target = SegmentationSampler(vocabularies.target.stored, config.text.sampling)
-    return lambda generator: (source.sample(sources, generator), target.sample(split.target, generator))
 
 
 def _share(step: PlannedStep, features: LineFeatures, feature_size: int, seed: int, first: int, rows: int) -> Batch:

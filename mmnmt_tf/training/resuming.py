@@ -104,9 +104,8 @@ def make_plan(
 def _check_parent(parent: RunFolder, config: Config) -> None:
     def fixed(each: Config) -> dict[str, object]:
         text = {
-            "text.lowercase": each.text.lowercase,
-            "text.subwords": each.text.subwords,
-            "text.joint": each.text.joint,
+            f"text.{name}": getattr(each.text, name)
+            for name in ("tokenizer", "lowercase", "caseless_source", "subwords", "joint", "literals")
         }
         return shaping_settings(each) | text
 

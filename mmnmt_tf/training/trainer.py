@@ -5,7 +5,6 @@ import math
 import shutil
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -154,7 +153,8 @@ class Trainer:
             log.info("Learning the vocabularies.")
             vocabularies = Vocabularies.learn(self.config, self.corpus)
         else:
-            vocabularies = replace(load_vocabularies(self.earlier, self.config), hidden=self.corpus.hidden)
+            vocabularies = load_vocabularies(self.earlier, self.config)
+            vocabularies = vocabularies.for_corpus(self.corpus) if self.starts else vocabularies
             if self.starts and (
                 words := vocabularies.unknown_targets(self.corpus.train.target + self.corpus.val.target)
             ):

@@ -1,0 +1,47 @@
+"""The ids of the training pairs. Some options draw them anew for each epoch."""
+
+import numpy as np
+
+from mmnmt_tf.config import Config
+from mmnmt_tf.data.batches import Ids
+from mmnmt_tf.data.corpus import Split
+from mmnmt_tf.data.sampling import SegmentationSampler
+from mmnmt_tf.data.vocabularies import Vocabularies, encode_lines, gap_for
+from mmnmt_tf.text.teaching import LiteralTeacher, with_gaps
+
+
+class EpochEncoder:
+    def __init__(self, config: Config, split: Split, vocabularies: Vocabularies, has_photo: np.ndarray) -> None:
+        text = config.text
+        self._codecs = vocabularies.source, vocabularies.target
+        self._lines = vocabularies.training_pairs(split)
+        self._ids = [encode_lines(codec, lines) for codec, lines in zip(self._codecs, self._lines, strict=True)]
+        self._teacher = LiteralTeacher(*self._lines) if text.literals else None
+        self._gap, self._gap_rates = gap_for(config), text.gaps * has_photo
+        self._samplers = [SegmentationSampler(codec.stored, text.sampling) for codec in self._codecs if text.sampling]
+
+    def __call__(self, generator: np.random.Generator) -> tuple[Ids, Ids]:
+        lines = self._varied(generator)
+        if self._samplers:
+            source, target = (each.sample(side, generator) for each, side in zip(self._samplers, lines, strict=True))
+        else:
+            source, target = (self._encoded(side, lines[side]) for side in (0, 1))
+        return source, target
+
+    def _varied(self, generator: np.random.Generator) -> tuple[list[str], list[str]]:
+        sources, targets = map(list, self._lines)
+        if self._teacher:
+            for pair in range(len(sources)):
+                sources[pair], targets[pair] = self._teacher.vary(sources[pair], targets[pair], generator)
+        if self._gap_rates.any():
+            for pair in np.flatnonzero(generator.random(len(sources)) < self._gap_rates).tolist():
+                sources[pair] = with_gaps(sources[pair], self._gap, generator)
+        return sources, targets
+
+    def _encoded(self, side: int, lines: list[str]) -> list[list[int]]:
+        """Only the lines that were varied are encoded again."""
+        ids = list(self._ids[side])
+        if changed := [pair for pair, line in enumerate(lines) if line != self._lines[side][pair]]:
+            for pair, new in zip(changed, encode_lines(self._codecs[side], [lines[p] for p in changed]), strict=True):
+                ids[pair] = new
+        return ids

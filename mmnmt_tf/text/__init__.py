@@ -1,0 +1,1 @@
+"""What lets real text survive translation: sentences, literals and glossaries. The export holds the same ops."""

@@ -1,0 +1,51 @@
+"""Reads a user's terms and their translations."""
+
+import csv
+import os
+from pathlib import Path
+
+from mmnmt_tf.data.lines import read_lines
+from mmnmt_tf.data.tokenizers import Lossless
+from mmnmt_tf.errors import InputError
+from mmnmt_tf.runs.folder import RunFolder
+from mmnmt_tf.storage import user_path
+
+_MOST_WORDS = 12
+_HEADINGS = {"source", "target", "term", "translation", "source term", "target term", "english", "german"}
+
+
+def glossary_for(run: RunFolder, path: str | os.PathLike[str] | None) -> dict[str, str] | None:
+    if path is None:
+        return None
+    config = run.config()
+    if not config.text.literals:
+        raise InputError(f"{run} cannot follow a glossary. Use en-de, or a run that was trained with text.literals.")
+    return read_glossary(user_path(path), (config.data.source_language, config.data.target_language))
+
+
+def read_glossary(path: Path, languages: tuple[str, str]) -> dict[str, str]:
+    """Two columns, parted by a tab, a semicolon or a comma. A header is optional."""
+    lines = read_lines(path)
+    first = next((line for line in lines if line.strip()), "")
+    delimiter = next((each for each in "\t;" if each in first), ",")
+    terms: dict[str, str] = {}
+    for number, line in enumerate(lines, 1):
+        cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+        cells = [" ".join(Lossless().tokenize(cell)) for cell in cells]
+        if not any(cells) or (not terms and {cell.lower() for cell in cells[:2]} <= _HEADINGS | set(languages)):
+            continue
+        if len(cells) < 2 or not all(cells[:2]) or any(cells[2:]):
+            raise InputError(
+                f"{path}, line {number}: write a term, a tab or a comma, and its translation. "
+                'Put a term that holds a comma in "…".'
+            )
+        term, translation = cells[0].lower(), cells[1]
+        if len(term.split()) > _MOST_WORDS:
+            raise InputError(f"{path}, line {number}: a term has at most {_MOST_WORDS} words. Shorten it.")
+        if terms.setdefault(term, translation) != translation:
+            raise InputError(
+                f"{path}, line {number}: {cells[0]} is {terms[term]} on an earlier line. Keep one of them."
+            )
+    if not terms:
+        raise InputError(f"{path} holds no terms. Write a term, a tab or a comma, and its translation on each line.")
+    return terms
