@@ -15,6 +15,7 @@ T = TypeVar("T")
 
 CACHE_KINDS = {
     "features": "features of photos",
+    "exports": "exports of runs that were served",
     "tokens": "tokenised corpora",
     "checked": "notes that files have passed their checks",
     "fingerprints": "hashes of large files",

@@ -25,7 +25,7 @@ import pathlib, sys
 from mmnmt_tf.runtime import start_tensorflow
 start_tensorflow()
 from mmnmt_tf.serving.server import serve
-serve(pathlib.Path(sys.argv[1]), "{HOST}", 0, "mmnmt")
+serve(lambda: pathlib.Path(sys.argv[1]), "{HOST}", 0, "mmnmt")
 """
 
 

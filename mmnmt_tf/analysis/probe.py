@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from mmnmt_tf.analysis.gaps import gap_accuracy
 from mmnmt_tf.data.codecs import Words
 from mmnmt_tf.data.corpus import Split
 from mmnmt_tf.data.line_features import LineFeatures
@@ -58,6 +59,8 @@ def probe(translator: Translator, splits: Sequence[Split], shuffles: int, beam: 
             "right": share(sum(right.hits), len(right.hits)),
             "shuffled": share(shuffled_hits, len(right.hits)),
         }
+    if gaps := gap_accuracy(translator, splits, {"right": features, "shuffled": shuffled}, beam):
+        result["gaps"] = gaps
     return result | {"verdict": _verdict(p, right.bleu - float(np.mean(result["bleu"]["shuffled"])), bool(gains.any()))}
 
 

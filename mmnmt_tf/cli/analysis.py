@@ -137,6 +137,10 @@ def _describe(result: dict[str, Any]) -> list[str]:
         lines.append(f"{title}: {right:.{digits}f} with the right photos, {mean} shuffled ({low} to {high})")
     for photos, each in result.get("hidden_words", {}).items():
         lines.append(f"The hidden word ranks first, {photos} photos: {_share(each)}")
+    for kind, each in result.get("gaps", {}).items():
+        lines.append(
+            f"A gap for {kind} is filled in {_share(each['right'])}, and in {each['shuffled']['accuracy']:.1%} shuffled"
+        )
     return [*lines, result["verdict"]]
 
 

@@ -15,6 +15,7 @@ data = click.option(
 settings = click.option("--set", "settings", multiple=True, metavar="KEY=VALUE", help="Override a config key.")
 source_column = click.option("--source-column", help="The table's captions.  [default: the run's source language]")
 image_column = click.option("--image-column", help="The table's photo names.  [default: image, if there is one]")
+glossary = click.option("--glossary", type=PATH, help="Terms and the translations that they must get, in two columns.")
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import click
 
 from mmnmt_tf.cli import options
+from mmnmt_tf.cli.sources import load_translator
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.runtime import start_tensorflow
 
@@ -14,31 +15,38 @@ from mmnmt_tf.runtime import start_tensorflow
 @options.runs
 @click.option("--out", type=options.PATH, required=True, help="The model's folder. Each export adds a version to it.")
 @options.beam
-def export(runs: tuple[Path, ...], out: Path, beam: int | None) -> None:
+@options.glossary
+def export(runs: tuple[Path, ...], out: Path, beam: int | None, glossary: Path | None) -> None:
     """Write a SavedModel that takes raw text and encoded photos."""
     from mmnmt_tf.runs.folder import RunFolder
 
     for run in runs:
         RunFolder(run).config()
-    start_tensorflow()
-    from mmnmt_tf.export.writer import export_runs
+    translator = load_translator(runs, glossary)
+    from mmnmt_tf.export.writer import write_export
 
-    options.print_lines([str(export_runs(runs, out, beam))])
+    options.print_lines([str(write_export(translator, out, beam))])
 
 
 @click.command()
-@click.argument("folder", metavar="DIR", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("folder", metavar="EXPORT_OR_RUN", type=options.PATH)
 @click.option("--host", default="127.0.0.1", show_default=True, help="0.0.0.0 opens it to other machines.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8501, show_default=True)
 @click.option("--name", default="mmnmt", show_default=True, help="The model's name in URLs.")
 def serve(folder: Path, host: str, port: int, name: str) -> None:
-    """Serve an export by TensorFlow Serving's REST protocol, with a page to try it."""
+    """Serve an export or a run by TensorFlow Serving's REST protocol, with a page to try it."""
+    from mmnmt_tf.runs.folder import RunFolder
+
+    run = RunFolder(folder)
+    if not run.path.is_dir():
+        raise click.UsageError(f"{folder} does not exist, or is no folder. Name an export, a run or en-de.")
     if not all(map(find_spec, ("fastapi", "prometheus_client", "uvicorn"))):
         raise InputError('Serving needs the extra "serve". In the project\'s folder: pip install ".[serve]"')
     start_tensorflow()
+    from mmnmt_tf.export.cache import cached_export
     from mmnmt_tf.serving import server
 
-    server.serve(folder, host, port, name)
+    server.serve(lambda: cached_export(run) if run.manifest_file.exists() else run.path, host, port, name)
 
 
 COMMANDS = [export, serve]

@@ -89,8 +89,13 @@ class SourceFlags:
         return sentences, [row.photo for row in rows] if isinstance(images, list) else images
 
 
-def load_translator(runs: Sequence[Path]) -> "Translator":
+def load_translator(runs: Sequence[Path], glossary: Path | None = None) -> "Translator":
+    from mmnmt_tf.decoding.glossary import glossary_for
+    from mmnmt_tf.runs.folder import RunFolder
+
+    terms = glossary_for(RunFolder(runs[0]), glossary)  # first, so that a refusal is quick
     start_tensorflow()
+    from mmnmt_tf.decoding.pipeline import Pipeline
     from mmnmt_tf.decoding.translator import Translator
 
-    return Translator.load(*runs)
+    return Translator(Pipeline.load(runs, terms))

@@ -74,7 +74,7 @@ def average(runs: tuple[Path, ...], out: Path) -> None:
     from mmnmt_tf.runs.averaging import average_runs
     from mmnmt_tf.runs.folder import RunFolder
 
-    average_runs([RunFolder(run) for run in runs], RunFolder(out))
+    average_runs([RunFolder(run) for run in runs], RunFolder(out, new=True))
 
 
 @click.command()

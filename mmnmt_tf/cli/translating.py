@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 @options.image_column
 @click.option("--out", type=options.PATH, help="The file to write.  [default: standard output]")
 @click.option("--keep-going", is_flag=True, help="Translate around bad rows, and then exit with 1.")
+@options.glossary
 @options.beam
 @click.option("--n-best", type=click.IntRange(1, 1000), help="Print this many, as: line ||| translation ||| score.")
 @click.option("--batch-size", type=click.IntRange(1), default=64, show_default=True, help="Changes only the speed.")
@@ -38,6 +39,7 @@ def translate(
     image_column: str | None,
     out: Path | None,
     keep_going: bool,
+    glossary: Path | None,
     beam: int | None,
     n_best: int | None,
     batch_size: int,
@@ -52,13 +54,13 @@ def translate(
         raise click.UsageError("--table holds the sentences and the photos' names, and gets one translation a row.")
     if not table and (source_column or image_column):
         raise click.UsageError("--source-column and --image-column need --table.")
-    for read in (table, source.source, source.images, source.features, source.image):
+    for read in (table, glossary, source.source, source.images, source.features, source.image):
         if read and out and read.exists() and out.exists() and out.samefile(read):
             raise InputError(f"--out {out} would overwrite the input. Name another file.")
     if out:
         out.parent.mkdir(parents=True, exist_ok=True)
     search = {"n": n_best or 1, "beam": beam, "batch_size": batch_size, "tokenized": tokenized}
-    job = _Job(runs, keep_going, search)
+    job = _Job(runs, glossary, keep_going, search)
     if table:
         _translate_table(job, table, source_column, image_column, source.image_dir, out)
     else:
@@ -68,6 +70,7 @@ def translate(
 @dataclass
 class _Job:
     runs: tuple[Path, ...]
+    glossary: Path | None
     keep_going: bool
     search: dict[str, Any]  # for `Translator.n_best`
 
@@ -83,7 +86,7 @@ class _Job:
 
         checker = RowChecker(self.runs, has_features=store is not None)
         total = refuse_bad_rows(again(), checker) if again and not self.keep_going else None
-        translator = cache(lambda: load_translator(self.runs))
+        translator = cache(lambda: load_translator(self.runs, self.glossary))
 
         def translate_rows(good: "list[Row]") -> Any:
             images = (

@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from pydantic.fields import FieldInfo
 
 from mmnmt_tf.config.rules import conflicts
-from mmnmt_tf.config.schema import WEIGHT_SOURCES, WORD_LISTS, Config, Section
+from mmnmt_tf.config.schema import SHIPPED_NAME, WEIGHT_SOURCES, WORD_LISTS, Config, Section
 from mmnmt_tf.config.yaml_files import entries, read_tree
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.storage import user_path
@@ -173,7 +173,8 @@ def _setting(key: str, text: str | None, origin: str, folder: Path) -> Setting:
     if key not in _FIELDS:
         raise _unknown_key(key, origin)
     is_path = Path in get_args(_FIELDS[key].annotation) or (key in _NAME_OR_PATH and text not in _NAME_OR_PATH[key])
-    if text is not None and is_path:
+    shipped = key == "train.init_from" and text == SHIPPED_NAME and not (folder / text).is_dir()
+    if text is not None and is_path and not shipped:
         text = str((folder / user_path(text)).absolute())
     return Setting(text, origin)
 

@@ -10,6 +10,7 @@ FUSIONS = ("none", "concat", "sum", "product", "mcb")
 IMAGENET, TIMM = "imagenet", "timm/resnet50.a1_in1k"
 SIGLIP_WEIGHTS, SIGLIP_POOLED_WEIGHTS = "google/siglip-base-patch16-224", "google/siglip-base-patch16-224:pooled"
 WEIGHT_SOURCES = (IMAGENET, TIMM, SIGLIP_WEIGHTS, SIGLIP_POOLED_WEIGHTS)
+SHIPPED_NAME = "en-de"
 WORD_LISTS = ("colours",)
 
 
@@ -188,7 +189,7 @@ class ModelConfig(Section):
 
 class TrainConfig(Section):
     init_from: Path | None = None
-    """Start from this run's weights and vocabularies. The model's shape must be the same."""
+    """Start from the weights and vocabularies of this run, or of `en-de`. The model's shape must be the same."""
     optimizer: Literal["adam", "adadelta", "adagrad", "muon"] = "adam"
     """AdaDelta wants a learning rate near 1, AdaGrad near 0.1. Muon leaves embeddings and biases to Adam."""
     learning_rate: Positive = 7e-4

@@ -8,7 +8,7 @@ import numpy as np
 
 Ids = Sequence[Sequence[int]]  # sentences without their end marks
 ROW_STEP = 8  # each number of rows is a shape to compile, so they are kept to multiples of this
-_POOL = 4096  # sentences sorted together: enough for little padding, few enough for batches to vary
+POOL = 4096  # sentences sorted together: enough for little padding, few enough for batches to vary
 
 
 class PlannedStep(NamedTuple):
@@ -26,6 +26,7 @@ def steps(
     batch_tokens: int | None,
     first: int,
     weights: Sequence[float] = (),
+    pool: int = POOL,
 ) -> Iterator[PlannedStep]:
     """Every step from `first` on. `encoded` gives the corpus for an epoch, and may sample its segmentation."""
     number = 0
@@ -33,7 +34,7 @@ def steps(
         generator = np.random.default_rng([seed, epoch])
         source, target = encoded(generator)
         chosen = _by_weight(weights, generator) if set(weights) - {1} else np.arange(len(source))
-        for sentences in _epoch(chosen, source, target, has_photo, batch_size, batch_tokens, generator):
+        for sentences in _epoch(chosen, source, target, has_photo, batch_size, batch_tokens, pool, generator):
             if number >= first:
                 yield PlannedStep(number, sentences, [source[i] for i in sentences], [target[i] for i in sentences])
             number += 1
@@ -52,11 +53,12 @@ def _epoch(
     has_photo: np.ndarray,
     size: int,
     tokens: int | None,
+    at_least: int,
     generator: np.random.Generator,
 ) -> list[np.ndarray]:
     source_lengths, target_lengths = (np.array([len(ids) + 1 for ids in side]) for side in (source, target))
     order = chosen[generator.permutation(len(chosen))]
-    pool_size = -(-_POOL // size) * size
+    pool_size = -(-at_least // size) * size
     batches = []
     # Sentences without a photo keep together, since a batch of them skips the visual side.
     for group in (order[has_photo[order]], order[~has_photo[order]]):

@@ -12,9 +12,9 @@ import sentencepiece
 import tensorflow as tf
 
 from mmnmt_tf.config.schema import TextConfig
+from mmnmt_tf.data.text.marks import GAP, PLACEHOLDERS
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.runtime import native_notices_hidden
-from mmnmt_tf.text.marks import GAP, PLACEHOLDERS
 
 END, UNKNOWN = 0, 1
 # Moses escapes angle brackets, so no token of a sentence can equal a mark.

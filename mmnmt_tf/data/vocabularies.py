@@ -17,13 +17,13 @@ from mmnmt_tf.data.codecs import END, UNKNOWN, Codec, codec_class
 from mmnmt_tf.data.corpus import Corpus, Split
 from mmnmt_tf.data.lexicon import likely_translations
 from mmnmt_tf.data.sentences import check_pieces
+from mmnmt_tf.data.text.literals import Literals, learn_known_words
+from mmnmt_tf.data.text.marks import GAP, PLACEHOLDERS
+from mmnmt_tf.data.text.splitting import abbreviations_of
+from mmnmt_tf.data.text.teaching import mask_pairs
+from mmnmt_tf.data.text.tokens import folded
 from mmnmt_tf.data.tokenizers import make_tokenizer
 from mmnmt_tf.storage import digest, write_json, written_aside
-from mmnmt_tf.text.literals import Literals, learn_known_words
-from mmnmt_tf.text.marks import GAP, PLACEHOLDERS
-from mmnmt_tf.text.splitting import abbreviations_of
-from mmnmt_tf.text.teaching import mask_pairs
-from mmnmt_tf.text.tokens import folded
 
 HIDDEN = "<hidden>"
 _CANDIDATES = 20

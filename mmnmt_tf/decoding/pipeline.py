@@ -11,6 +11,10 @@ from typing import Any, NamedTuple, Self
 import tensorflow as tf
 
 from mmnmt_tf.data.codecs import END, MARKS, UNKNOWN, Codec, lookup_table, whole_characters
+from mmnmt_tf.data.text import restoring
+from mmnmt_tf.data.text.literals import Literals, Masked
+from mmnmt_tf.data.text.splitting import Sentences, split_sentences
+from mmnmt_tf.data.text.tokens import join_groups
 from mmnmt_tf.data.tokenizers import make_tokenizer
 from mmnmt_tf.decoding import ensemble
 from mmnmt_tf.decoding.alignment import Alignment, by_line
@@ -18,10 +22,6 @@ from mmnmt_tf.errors import InputError
 from mmnmt_tf.model.interfaces import Source
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.runs.loading import LoadedRun, load_run
-from mmnmt_tf.text import restoring
-from mmnmt_tf.text.literals import Literals, Masked
-from mmnmt_tf.text.splitting import Sentences, split_sentences
-from mmnmt_tf.text.tokens import join_groups
 
 
 class Inputs(NamedTuple):

@@ -1,5 +1,6 @@
 """Translating with trained runs from Python."""
 
+import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
@@ -16,15 +17,17 @@ from mmnmt_tf.data.line_features import LineFeatures
 from mmnmt_tf.data.lines import check_aligned
 from mmnmt_tf.data.moses import Moses
 from mmnmt_tf.data.sentences import check_pieces, line_of, tokenize_lines
+from mmnmt_tf.data.text.teaching import mask_pairs
 from mmnmt_tf.decoding.batches import BATCH_SIZE, plan_batches
+from mmnmt_tf.decoding.glossary import glossary_for
 from mmnmt_tf.decoding.photo_inputs import Images, PhotoInputs
 from mmnmt_tf.decoding.pipeline import Inputs, Pipeline, padded_ids
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.model.seq2seq import Seq2Seq
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.runtime import two_at_a_time
-from mmnmt_tf.text.glossary import glossary_for
-from mmnmt_tf.text.teaching import mask_pairs
+
+log = logging.getLogger(__name__)
 
 RunPath = str | os.PathLike[str]
 
@@ -50,6 +53,7 @@ class Translator:
     def __init__(self, pipeline: Pipeline) -> None:
         self.pipeline = pipeline
         self.photo_inputs = PhotoInputs(pipeline.multimodal)
+        self._told_of_no_photo = False
         lines, scalar = tf.TensorSpec([None], tf.string), tf.TensorSpec([], tf.int32)
         features = tf.TensorSpec([None, None, pipeline.feature_size], tf.float16)
         inputs = Inputs(lines, features, tf.TensorSpec([None], tf.bool))
@@ -152,6 +156,10 @@ class Translator:
                 f"Line {without[0]} has no picture, and {pipeline.multimodal[0].folder} is multimodal. Give a photo "
                 "or its features for each sentence, or train with data.missing_images=mask."
             )
+        if without and pipeline.multimodal and not self._told_of_no_photo:
+            self._told_of_no_photo = True
+            some = "No photo was given" if features.rows.max() < 0 else "Some sentences have no photo"
+            log.warning(f"{some}, so {pipeline.multimodal[0].folder} translates from the text alone.")
         return lines, features
 
     def inputs(self, lines: Sequence[str], features: LineFeatures, places: np.ndarray) -> Inputs:
@@ -197,8 +205,9 @@ class Translator:
     def _scoring_moses(self) -> Moses:
         return Moses(self.pipeline.config.data.target_language, rules=self.pipeline.config.text.rules)
 
-    def _masked(self, lines: Sequence[str], targets: Sequence[str]) -> tuple[Sequence[str], Sequence[str]]:
-        return mask_pairs(self.pipeline.literals, lines, targets) if self.pipeline.literals else (lines, targets)
+    def _masked(self, lines: Sequence[str], targets: Sequence[str]) -> tuple[list[str], list[str]]:
+        literals = self.pipeline.literals
+        return mask_pairs(literals, lines, targets) if literals else (list(lines), list(targets))
 
     def _targets(self, translations: Sequence[str], count: int) -> list[str]:
         check_aligned({"sentences": count, "translations": len(translations)})

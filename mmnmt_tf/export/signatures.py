@@ -30,6 +30,7 @@ class Signatures:
         self._tokenize = tf.function(in_graph(pipeline.source_tokenizer).tokenize, [self._specs["text"]])
         self._detokenize = tf.function(in_graph(pipeline.target_tokenizer).detokenize, [self._specs["text"]])
         self._encoder = load_encoder(image_weights) if image_weights else None
+        self.resources = [*pipeline.resources, *(self._encoder.resources if self._encoder else [])]
 
     def functions(self) -> dict[str, Any]:
         visual = ["image"] if self.pipeline.multimodal else []

@@ -5,7 +5,7 @@ import io
 import logging
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +14,7 @@ from filelock import FileLock
 from PIL import Image
 
 from mmnmt_tf.data.sentences import MAX_TOKENS
+from mmnmt_tf.data.text.marks import PLACEHOLDERS
 from mmnmt_tf.decoding.pipeline import Pipeline
 from mmnmt_tf.decoding.translator import Translator
 from mmnmt_tf.errors import InputError
@@ -29,9 +30,8 @@ FORMAT_VERSION = 1
 Requests = Mapping[str, Mapping[str, tf.Tensor]]  # each signature's inputs
 
 
-def export_runs(runs: Sequence[Path], out: Path, beam: int | None = None) -> Path:
+def write_export(translator: Translator, out: Path, beam: int | None = None) -> Path:
     """Add the next version to `out`, and return its folder."""
-    translator = Translator.load(*runs)
     out.mkdir(parents=True, exist_ok=True)
     with FileLock(out / ".lock"):
         # With the lock held, these can only be what a killed export left.
@@ -60,9 +60,10 @@ def _write(translator: Translator, folder: Path, beam: int) -> None:
         log.warning("The origin of the training features is unknown, so this export takes features and refuses photos.")
     module = tf.Module()
     module.weights = [weight.value for model in pipeline.models for weight in model.weights]
-    module.resources = pipeline.resources
+    signatures = Signatures(pipeline, beam, weights)
+    module.resources = signatures.resources
     log.info("Writing the SavedModel.")
-    tf.saved_model.save(module, str(folder), Signatures(pipeline, beam, weights).functions())
+    tf.saved_model.save(module, str(folder), signatures.functions())
     requests = _sample_requests(pipeline, weights)
     extra = folder / "assets.extra"
     extra.mkdir()
@@ -79,6 +80,7 @@ def _settings(pipeline: Pipeline, beam: int, weights: str | None) -> dict[str, o
         "target_language": pipeline.config.data.target_language,
         "image": "required" if pipeline.needs_photo else "optional" if pipeline.multimodal else "none",
         "reads_photos": weights is not None,
+        "fills_gaps": any(run.config.text.gaps for run in pipeline.multimodal),
         "max_tokens": MAX_TOKENS,
         "beam": beam,
     }
@@ -86,7 +88,8 @@ def _settings(pipeline: Pipeline, beam: int, weights: str | None) -> dict[str, o
 
 def _sample_requests(pipeline: Pipeline, weights: str | None) -> Requests:
     """Sentences of the model's own words, whatever its language, one with awkward punctuation, and a blank one."""
-    words = [label.replace("▁", "") for label in pipeline.vocabularies.source.labels[2:40] if "&" not in label]
+    words = [label.replace("▁", "") for label in pipeline.vocabularies.source.labels if not set(label) & set("&<")]
+    words = [word for word in words if word not in PLACEHOLDERS][:38]
     sentences = [" ".join(words[::4]), f'"{" ".join(words[1::6]).title()}", 3.5 é & more.', ""]
     inputs = {"text": tf.constant(sentences)}
     if pipeline.spec is None:

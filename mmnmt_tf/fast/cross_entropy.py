@@ -1,40 +1,68 @@
 """The full softmax's loss, which is over a third of a training step."""
 
 from collections.abc import Callable
+from functools import partial
 
 import tensorflow as tf
 
+from mmnmt_tf.fast.loops import run_steps
 from mmnmt_tf.fast.xla import compiled
 
-TOKEN_STEP = 32  # each number of rows is a shape to compile
+_MOST_ROWS = 1024  # at a time, so that their logits stay in the processor's cache
+ROW_STEP = 32  # each number of rows is a shape to compile
 
 
-def cross_entropy(x: tf.Tensor, matrix: tf.Tensor, bias: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
-    """−log softmax(x matrixᵀ + bias)[target] for each row, in float32, in one compiled pass each way."""
-    forward, backward = compiled(_forward), compiled(_backward)
-    filler = [0, -tf.size(targets) % TOKEN_STEP]
+def cross_entropy(
+    x: tf.Tensor, matrix: tf.Tensor, bias: tf.Tensor, targets: tf.Tensor, smoothing: float = 0.0
+) -> tf.Tensor:
+    """−log softmax(x matrixᵀ + bias)[target] for each row, in float32. `smoothing` of the target is spread evenly."""
+    forward = compiled(partial(_forward, smoothing=smoothing))
+    count = tf.size(targets)
+    chunks = tf.maximum(-(-count // _MOST_ROWS), 1)
+    rows = tf.maximum(-(-count // (chunks * ROW_STEP)), 1) * ROW_STEP
+
+    def in_chunks(tensor: tf.Tensor) -> tf.Tensor:
+        padded = tf.pad(tensor, [[0, chunks * rows - count], *[[0, 0]] * (tensor.shape.rank - 1)])
+        return tf.reshape(padded, [chunks, rows, *tensor.shape[1:]])
 
     @tf.custom_gradient
     def run(*arguments: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tuple[tf.Tensor, ...]]]:
         x, matrix, bias = map(tf.stop_gradient, arguments)
-        losses, errors = forward(x, matrix, bias, tf.pad(targets, [filler]))
-        return losses, lambda upstream: backward(upstream, errors, x, matrix)
+        labels = in_chunks(targets)
 
-    return run(tf.pad(x, [filler, [0, 0]]), matrix, bias)[: tf.size(targets)]
+        def advance(chunk: tf.Tensor, _: tuple[()]) -> tuple[tuple[()], tuple[tf.Tensor, ...]]:
+            losses, errors = forward(x[chunk], matrix, bias, labels[chunk])
+            return (), (losses, errors, tf.matmul(errors, matrix))
+
+        _, (losses, errors, d_x) = run_steps(advance, (), chunks)
+
+        def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
+            # `upstream` scales the narrow factors, which spares a pass over the errors. A column of ones is the bias's.
+            scale = tf.cast(upstream, x.dtype)[..., None]  # (chunks, rows, 1)
+            scaled = tf.concat([x * scale, scale], axis=-1)
+
+            def add(chunk: tf.Tensor, total: tf.Tensor) -> tuple[tf.Tensor, tuple[()]]:
+                return total + tf.cast(tf.matmul(errors.read(chunk), scaled[chunk], transpose_a=True), tf.float32), ()
+
+            total, _ = run_steps(add, tf.zeros([matrix.shape[0], matrix.shape[1] + 1]), chunks)
+            return d_x.stack() * scale, tf.cast(total[:, :-1], x.dtype), tf.cast(total[:, -1], x.dtype)
+
+        return losses.stack(), gradient
+
+    return tf.reshape(run(in_chunks(x), matrix, bias), [-1])[:count]
 
 
-def _forward(x: tf.Tensor, matrix: tf.Tensor, bias: tf.Tensor, targets: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+def _forward(
+    x: tf.Tensor, matrix: tf.Tensor, bias: tf.Tensor, targets: tf.Tensor, smoothing: float
+) -> tuple[tf.Tensor, tf.Tensor]:
     """The losses, and their gradients with respect to the logits."""
+    words = matrix.shape[0]
     logits = tf.cast(tf.matmul(x, matrix, transpose_b=True) + bias, tf.float32)
     largest = tf.reduce_max(logits, axis=1, keepdims=True)
     odds = tf.exp(logits - largest)
     total = tf.reduce_sum(odds, axis=1, keepdims=True)
-    losses = (tf.math.log(total) + largest)[:, 0] - tf.gather(logits, targets, batch_dims=1)
-    return losses, tf.cast(odds * (1 / total) - tf.one_hot(targets, matrix.shape[0]), x.dtype)
-
-
-def _backward(upstream: tf.Tensor, errors: tf.Tensor, x: tf.Tensor, matrix: tf.Tensor) -> tuple[tf.Tensor, ...]:
-    """`upstream` scales the narrow factors, which spares a pass over `errors`."""
-    scale = tf.cast(upstream, x.dtype)[:, None]
-    d_matrix = tf.matmul(errors, x * scale, transpose_a=True)
-    return tf.matmul(errors, matrix) * scale, d_matrix, tf.matmul(scale, errors, transpose_a=True)[0]
+    expected_logit = (1 - smoothing) * tf.gather(logits, targets, batch_dims=1)
+    if smoothing:
+        expected_logit += smoothing * tf.reduce_mean(logits, axis=1)
+    wanted = tf.one_hot(targets, words, 1 - smoothing + smoothing / words, smoothing / words)
+    return (tf.math.log(total) + largest)[:, 0] - expected_logit, tf.cast(odds * (1 / total) - wanted, x.dtype)

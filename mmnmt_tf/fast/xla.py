@@ -13,6 +13,7 @@ import tensorflow as tf
 from tensorflow.compiler.tf2xla.python.xla import optimization_barrier
 
 LENGTH_STEP = 8
+_ROW_STEP = 512
 _xla = ContextVar("xla", default=False)
 
 
@@ -50,21 +51,38 @@ def as_written(x: tf.Tensor) -> tf.Tensor:
     return optimization_barrier(x)[0] if compiling() else x
 
 
-def fused(function: Callable[..., tf.Tensor], x: tf.Tensor, *fixed: tf.Tensor) -> tf.Tensor:
-    """`function(x, *fixed)` for a large `x`: one compiled pass each way, with nothing kept between them."""
+def fused(function: Callable[..., tf.Tensor], *inputs: tf.Tensor) -> tf.Tensor:
+    """`function(*inputs)` for large inputs: one compiled pass each way, with nothing kept between them."""
     if not _xla.get():
-        return function(x, *fixed)
+        return function(*inputs)
 
-    def gradient(upstream: tf.Tensor, x: tf.Tensor, *fixed: tf.Tensor) -> tf.Tensor:
+    def gradient(upstream: tf.Tensor, *inputs: tf.Tensor) -> list[tf.Tensor]:
+        real = [each for each in inputs if each.dtype.is_floating]
         with tf.GradientTape() as tape:
-            tape.watch(x)
-            y = function(x, *fixed)
-        return tape.gradient(y, x, upstream)
+            tape.watch(real)
+            y = function(*inputs)
+        return tape.gradient(y, real, upstream)
 
     forward, backward = compiled(function), compiled(gradient)
 
     @tf.custom_gradient
-    def run(x: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tf.Tensor]]:
-        return forward(tf.stop_gradient(x), *fixed), lambda upstream: backward(upstream, x, *fixed)
+    def run(*inputs: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], list[tf.Tensor | None]]]:
+        def gradients(upstream: tf.Tensor) -> list[tf.Tensor | None]:
+            found = iter(backward(upstream, *inputs))
+            return [next(found) if each.dtype.is_floating else None for each in inputs]
 
-    return run(x)
+        return forward(*map(tf.stop_gradient, inputs)), gradients
+
+    return run(*inputs)
+
+
+def fused_by_row(function: Callable[..., tf.Tensor], x: tf.Tensor, *shared: tf.Tensor) -> tf.Tensor:
+    """`fused` for a function of rows (n, width), on x (..., width). The rows are filled up to a few counts."""
+    rows = tf.reshape(x, [-1, x.shape[-1]])
+    if _xla.get():
+        count = tf.shape(rows)[0]
+        result = fused(function, tf.pad(rows, [[0, -count % _ROW_STEP], [0, 0]]), *shared)
+        result = tf.slice(result, [0, 0], [count, -1])
+    else:
+        result = function(rows, *shared)
+    return tf.ensure_shape(tf.reshape(result, tf.shape(x)), x.shape)

@@ -28,8 +28,6 @@ from mmnmt_tf.storage import digest, move_into_place
 # Raise this with any change to decoding, resizing or the network that moves the features.
 FORMAT_VERSION = 1
 
-_BATCH = 4  # Small enough for the activations to stay in cache.
-
 
 class Extractor:
     """Photos in, float16 features out. `weights` is a value of `images.weights`."""
@@ -44,7 +42,8 @@ class Extractor:
 
     def stream(self, photos: Sequence[Photo]) -> Iterator[np.ndarray]:
         """The features in order, a few at a time."""
-        batches = (photos[start : start + _BATCH] for start in range(0, len(photos), _BATCH))
+        size = self.network.batch_size
+        batches = (photos[start : start + size] for start in range(0, len(photos), size))
         pixels = (tf.stack([self._resize(load_photo(photo)) for photo in batch]) for batch in batches)
         return two_at_a_time(self._run, pixels)
 
@@ -98,9 +97,9 @@ def _write(paths: Sequence[Path], out: Path, weights: str, key: str) -> None:
     header, row_bytes = _header(len(paths), spec), 2 * math.prod(spec.shape)
     partial.touch()
     done = max(0, partial.stat().st_size - len(header)) // row_bytes
-    done -= done % _BATCH  # The same batches as without the stop, and so the same bits.
     check_space(out, (len(paths) - done) * row_bytes)
     extractor = Extractor(weights)
+    done -= done % extractor.network.batch_size  # The same batches as without the stop, and so the same bits.
     # Plain writes: through a memory map, a full disk would kill the process with SIGBUS.
     with partial.open("r+b") as file, progress_bar(len(paths), initial=done) as progress:
         file.write(header)

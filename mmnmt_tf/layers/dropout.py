@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import keras
 import tensorflow as tf
 
+from mmnmt_tf.fast.xla import fused_by_row
+
 
 class RandomKey(NamedTuple):
     seed: tf.Tensor  # (2,): the run's seed and the step
@@ -63,3 +65,22 @@ class Dropout(keras.layers.Layer):
             return x
         steps = 1 if self.variational else tf.shape(x)[1]
         return x * key_at(self.site).dropout_mask(self.rate, [tf.shape(x)[0], steps, x.shape[2]], x.dtype)
+
+
+class HashedDropout(Dropout):
+    """Draws each value's fate from a hash of its place. That is several times quicker, and keeps no mask."""
+
+    def call(self, x: tf.Tensor, training: bool = False) -> tf.Tensor:
+        if not (training and self.rate):
+            return x
+        seed, first_row = key_at(self.site)
+        first = tf.bitcast(seed[0] + first_row * tf.shape(x)[1] * x.shape[2], tf.uint32)
+        return fused_by_row(self._dropped, x, first, tf.bitcast(seed[1], tf.uint32))
+
+    def _dropped(self, rows: tf.Tensor, first: tf.Tensor, salt: tf.Tensor) -> tf.Tensor:
+        def mixed(bits: tf.Tensor, shift: int, factor: int) -> tf.Tensor:  # a round of MurmurHash3's last step
+            return tf.bitwise.bitwise_xor(bits, tf.bitwise.right_shift(bits, shift)) * tf.constant(factor, tf.uint32)
+
+        places = first + tf.cast(tf.reshape(tf.range(tf.size(rows)), tf.shape(rows)), tf.uint32)
+        draws = mixed(mixed(places, 16, 0x85EBCA6B) + salt, 13, 0xC2B2AE35)
+        return tf.where(draws >= round(self.rate * 2**32), rows / (1 - self.rate), tf.zeros_like(rows))

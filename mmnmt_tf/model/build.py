@@ -1,5 +1,6 @@
 """Makes the model that a config describes."""
 
+from functools import partial
 from typing import Any
 
 from mmnmt_tf.config import Config
@@ -75,7 +76,8 @@ def _visual(config: Config, text_size: int, feature_size: int, dtype: str) -> Vi
         "d": model.pre_attention_size,
         "normalize": model.pre_attention_normalize,
     }
-    return (GatedFusion if model.fusion == "gate" else GridFeatures)(
+    kind: Any = partial(GatedFusion, dropout=model.dropout) if model.fusion == "gate" else GridFeatures
+    return kind(
         text_size=text_size,
         feature_size=feature_size,
         normalize=config.images.normalize,

@@ -59,13 +59,7 @@ class Softmax(Output):
 
     def token_losses(self, x: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
         matrix, bias = (tf.cast(tf.convert_to_tensor(each.value), x.dtype) for each in (self.words.table, self.bias))
-        losses = cross_entropy(x, matrix, bias, targets)
-        if not self.smoothing:
-            return losses
-        # The mean logit is the logit of the mean word, which spares a pass over all logits.
-        mean_word = tf.reduce_mean(self.words.table.value, axis=0)
-        mean_logit = tf.linalg.matvec(tf.cast(x, tf.float32), mean_word) + tf.reduce_mean(self.bias.value)
-        return losses + self.smoothing * (self.target_logits(x, targets) - mean_logit)
+        return cross_entropy(x, matrix, bias, targets, self.smoothing)
 
     def target_logits(self, x: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
         matrix, bias = self.rows(targets)

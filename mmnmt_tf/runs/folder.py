@@ -12,18 +12,23 @@ import safetensors.numpy
 from filelock import FileLock, Timeout
 
 from mmnmt_tf.config import Config, load_config, with_values
-from mmnmt_tf.config.schema import WEIGHT_SOURCES
+from mmnmt_tf.config.schema import SHIPPED_NAME, WEIGHT_SOURCES
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.images.spec import RESNET50, FeatureSpec
 from mmnmt_tf.runs.migration import current_weight_name
 from mmnmt_tf.storage import user_path, write_json, written_aside
 
 FORMAT_VERSION = 2
+SHIPPED = Path(__file__).parents[1] / "models" / SHIPPED_NAME
 
 
 class RunFolder:
-    def __init__(self, path: str | Path) -> None:
+    """`en-de` is the shipped model, unless a folder has that name, or the run is `new`."""
+
+    def __init__(self, path: str | Path, new: bool = False) -> None:
         self.path = user_path(path)
+        if str(self.path) == SHIPPED_NAME and not (new or self.path.is_dir()):
+            self.path = SHIPPED
         self.manifest_file = self.path / "run.json"
         self.config_file = self.path / "config.yaml"
         self.model_file = self.path / "model.safetensors"
@@ -35,11 +40,13 @@ class RunFolder:
         self.tensorboard = self.path / "tensorboard"
 
     def __str__(self) -> str:
-        return str(self.path)
+        return SHIPPED_NAME if self.path == SHIPPED else str(self.path)
 
     def manifest(self) -> dict[str, Any]:
         if not self.manifest_file.is_file():
-            raise InputError(f"{self} is not a run folder: it has no run.json. Name a folder made by `mmnmt train`.")
+            raise InputError(
+                f"{self} is not a run folder: it has no run.json. Name en-de, or a folder made by `mmnmt train`."
+            )
         with self.reading(self.manifest_file):
             manifest = json.loads(self.manifest_file.read_bytes())
             newer = manifest["format_version"] > FORMAT_VERSION

@@ -114,8 +114,9 @@ def _read_settings(path: Path) -> dict[str, Any]:
     try:
         settings = json.loads(path.read_bytes())
         if settings["format_version"] <= _NEWEST_FORMAT:
-            reads_photos = settings.get("reads_photos", settings["image"] != "none")
-            return {key: settings[key] for key in _SETTINGS} | {"reads_photos": reads_photos}
+            defaults = {"reads_photos": settings["image"] != "none", "fills_gaps": False}  # for earlier exports
+            later = {key: settings.get(key, default) for key, default in defaults.items()}
+            return {key: settings[key] for key in _SETTINGS} | later
     except (OSError, ValueError, KeyError, TypeError):
         raise InputError(f"{path} is missing or damaged. Export the run again with mmnmt export.") from None
     raise InputError(f"{path} has format {settings['format_version']}, which is newer than this mmnmt. Upgrade mmnmt.")

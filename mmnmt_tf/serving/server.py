@@ -3,7 +3,7 @@
 import os
 import socket
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager, suppress
 from functools import partial
@@ -47,11 +47,11 @@ _LIMITS = {
 }
 
 
-def serve(export_dir: Path, host: str, port: int, name: str) -> None:
+def serve(find_export: Callable[[], Path], host: str, port: int, name: str) -> None:
     """Run until Ctrl-C or SIGTERM, which let the requests in hand finish. Port 0 takes any free port."""
-    # Before the model loads, so that a busy port is reported at once.
+    # Before the model is exported or loaded, so that a busy port is reported at once.
     with _listen(host, port) as listener:
-        server = uvicorn.Server(uvicorn.Config(create_app(export_dir, name), log_level="warning"))
+        server = uvicorn.Server(uvicorn.Config(create_app(find_export(), name), log_level="warning"))
         address = f"[{host}]" if ":" in host else host
         print(f"Serving {name} at http://{address}:{listener.getsockname()[1]}/", file=sys.stderr, flush=True)
         with suppress(KeyboardInterrupt):

@@ -26,7 +26,7 @@ def train(
     config_file: str, overrides: Sequence[str], data_dir: Path, out: Path, callbacks: Sequence[Any] = ()
 ) -> dict[str, Any] | None:
     """Start or resume a run, and return its report. A worker other than the chief writes nothing and returns None."""
-    run, chosen = RunFolder(out), keys_set_by_user(config_file, overrides)
+    run, chosen = RunFolder(out, new=True), keys_set_by_user(config_file, overrides)
     config = resuming.as_begun(run, load_config(config_file, overrides), chosen)
     chief, weights_named = _is_chief(config), "images.weights" in chosen
     resuming.check_folder(run, config)

@@ -7,11 +7,12 @@ import numpy as np
 import tensorflow as tf
 
 from mmnmt_tf.config import Config
-from mmnmt_tf.data.batches import ROW_STEP, Ids, PlannedStep, steps
+from mmnmt_tf.data.batches import POOL, ROW_STEP, Ids, PlannedStep, steps
 from mmnmt_tf.data.corpus import Split
 from mmnmt_tf.data.epochs import EpochEncoder
 from mmnmt_tf.data.line_features import LineFeatures
 from mmnmt_tf.data.vocabularies import Vocabularies
+from mmnmt_tf.images.spec import FeatureSpec
 from mmnmt_tf.layers.dropout import RandomKey
 from mmnmt_tf.model.interfaces import Source
 from mmnmt_tf.training.step import Batch
@@ -30,18 +31,22 @@ def training_data(
     features: LineFeatures,
     vocabularies: Vocabularies,
     *,
-    feature_size: int,
+    spec: FeatureSpec | None,
     first_step: int,
     strategy: tf.distribute.Strategy,
 ) -> tf.data.Dataset:
     train, replicas = config.train, strategy.num_replicas_in_sync
+    positions, feature_size = (spec.positions, spec.width) if spec else (0, 1)
     encoded = EpochEncoder(config, split, vocabularies, has_photo=features.rows >= 0)
+    apart = (features.rows >= 0) & (positions > 1)  # a pooled vector costs too little to keep its sentences apart
+    # A Transformer pays as much for padding as for words, and its batches are large.
+    pool = 8 * POOL if config.model.architecture == "transformer" else POOL
 
     def shares(context: tf.distribute.InputContext) -> Iterator[Batch]:
         """Every worker plans the same steps, and takes its own replicas' rows of each."""
         local = replicas // context.num_input_pipelines
         for step in steps(
-            encoded, features.rows >= 0, config.seed, train.batch_size, train.batch_tokens, first_step, split.weights
+            encoded, apart, config.seed, train.batch_size, train.batch_tokens, first_step, split.weights, pool
         ):
             rows = -(-len(step.sentences) // replicas)
             if len(step.sentences) != train.batch_size or train.batch_tokens:

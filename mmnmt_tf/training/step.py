@@ -9,6 +9,7 @@ from mmnmt_tf.fast.xla import compiled, xla
 from mmnmt_tf.layers.dropout import RandomKey, drawing_from
 from mmnmt_tf.model.interfaces import Source
 from mmnmt_tf.model.seq2seq import Seq2Seq
+from mmnmt_tf.training.optimizers import HalfPrecisionMuon
 
 
 class Batch(NamedTuple):
@@ -59,7 +60,8 @@ class TrainStep:
             sums, gradients = tf.distribute.get_replica_context().all_reduce("sum", (sums, gradients))
             self._update(gradients)
         else:
-            with xla(self.use_xla):
+            # Compiled, its many small products take five times as long.
+            with xla(self.use_xla and not isinstance(self.optimizer, HalfPrecisionMuon)):
                 compiled(self._update)(gradients)
         return sums | {"loss": sums["loss_sum"] / sums["tokens"]}
 

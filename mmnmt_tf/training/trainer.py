@@ -92,7 +92,7 @@ class Trainer:
             self.corpus.train,
             self.features["train"],
             self.vocabularies,
-            feature_size=self.images.spec.width if self.images.spec else 1,
+            spec=self.images.spec,
             first_step=self.progress.step,
             strategy=self.cluster.strategy,
         )

@@ -11,6 +11,10 @@ def log_softmax(x):
     return x - np.logaddexp.reduce(x, axis=-1, keepdims=True)
 
 
+def rms_norm(rows):
+    return np.array([v / np.sqrt(np.mean(v**2) + 1e-5) for v in rows])
+
+
 def softmax(x):
     return np.exp(log_softmax(x))
 
@@ -88,10 +92,8 @@ class Oracle:
     def gated(self, words, image):
         if self.m.fusion != "gate" or image is None:
             return words
-        keys, values = (self.linear(f"visual/attention/{part}", image) for part in ("key", "value"))
-        found = np.array(
-            [softmax(keys @ self.linear("visual/attention/query", h) / np.sqrt(len(h))) @ values for h in words]
-        )
+        found = [softmax(image @ self.linear("visual/query", h) / np.sqrt(image.shape[1])) @ image for h in words]
+        found = self.linear("visual/value", rms_norm(found))
         return words + sigmoid(self.linear("visual/gate", np.hstack([words, found]))) * found
 
     def score(self, modality, s, h):

@@ -100,3 +100,16 @@ def test_an_ensemble_searches_the_mean_of_its_members_probabilities(shortlisted)
             return np.logaddexp(*map(log_softmax, each)) - np.log(2)
 
         assert ours == lecture_search(log_probs, limit, 3)
+
+
+def test_guidance_searches_beyond_the_photos_effect():
+    config, model = tiny_model("text_only", f"{TINY_TRANSFORMER} model.fusion=gate data.missing_images=mask")
+    oracle, batch, limits = oracle_for(config, read_out(named_weights(model))), tiny_batch(config), [3, 4, 2]
+    found = ensemble.search([model], batch.source, limits=tf.constant(limits), beam=3, guidance=2.5)
+    for (source, _, image), limit, ours in zip(sentences(batch), limits, as_lists(found), strict=True):
+
+        def log_probs(prefix, source=source, image=image):
+            text, with_photo = (oracle.log_probs(source, [*prefix, 0], shown)[-1] for shown in (None, image))
+            return log_softmax(text + 2.5 * (with_photo - text))
+
+        assert ours == lecture_search(log_probs, limit, 3)

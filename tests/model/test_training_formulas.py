@@ -7,12 +7,13 @@ import tensorflow as tf
 
 from mmnmt_tf.config import load_config
 from mmnmt_tf.config.schema import TrainConfig
-from mmnmt_tf.layers.dropout import Dropout, RandomKey, drawing_from
+from mmnmt_tf.fast.cross_entropy import cross_entropy
+from mmnmt_tf.layers.dropout import Dropout, HashedDropout, RandomKey, drawing_from
 from mmnmt_tf.model.build import build_model
 from mmnmt_tf.model.outputs import OUTPUTS
 from mmnmt_tf.model.visual import GridFeatures
 from mmnmt_tf.runs.weights import named_weights, read_out
-from mmnmt_tf.training.optimizers import make_optimizer
+from mmnmt_tf.training.optimizers import HalfPrecisionMuon, make_optimizer
 from mmnmt_tf.training.progress import Progress
 from mmnmt_tf.training.step import TrainStep
 from tests.model.oracle import log_softmax, sigmoid
@@ -65,11 +66,11 @@ def test_samples_follow_the_law_that_the_losses_correct_for():
     np.testing.assert_allclose(np.bincount(layer.draw()) / 50000, ZIPF, atol=0.007)
 
 
-@pytest.mark.parametrize("variational", [False, True])
-def test_dropout(variational):
+@pytest.mark.parametrize(("kind", "variational"), [(Dropout, False), (Dropout, True), (HashedDropout, False)])
+def test_dropout(kind, variational):
     def dropped(key, rows=40, site="here", training=True):
         with drawing_from(key):
-            return Dropout(0.25, site=site, variational=variational)(tf.ones([rows, 3, 200]), training=training).numpy()
+            return kind(0.25, site=site, variational=variational)(tf.ones([rows, 3, 200]), training=training).numpy()
 
     mask = dropped(KEY)
     np.testing.assert_allclose(np.unique(mask), [0, 4 / 3])
@@ -163,6 +164,34 @@ def test_muon_takes_the_matrices_and_leaves_embeddings_and_biases_to_adam():
             rule = muon if after.ndim == 2 and not name.endswith("table") else adam
             change = -0.01 * (rule(gradients[name], states[name], t) + 0.5 * before[name])
             np.testing.assert_allclose(after - before[name], change, atol=3e-5, err_msg=name)
+
+
+def test_muon_in_half_precision_nearly_orthogonalises():
+    gradient = np.random.default_rng(0).normal(size=(40, 12)).astype("float32")
+    left, _, right = np.linalg.svd(gradient, full_matrices=False)
+    update = HalfPrecisionMuon().zeropower_via_newtonschulz5(tf.constant(gradient), 5).numpy()
+    gains = left.T @ update @ right.T
+    assert np.abs(gains - np.diag(np.diag(gains))).max() < 0.05 and np.abs(np.diag(gains) - 1).max() < 0.35
+
+
+def test_the_loss_of_many_rows_has_the_plain_gradient():
+    generator = np.random.default_rng(0)
+    inputs = [tf.constant(generator.normal(size=shape), tf.float32) for shape in ((2100, 4), (9, 4), (9,))]
+    targets, weights = tf.constant(generator.integers(0, 9, 2100), tf.int32), generator.random(2100)
+
+    def plain(x, matrix, bias, targets, smoothing):
+        wanted = tf.one_hot(targets, 9) * (1 - smoothing) + smoothing / 9
+        return tf.nn.softmax_cross_entropy_with_logits(wanted, x @ tf.transpose(matrix) + bias)
+
+    def with_gradients(loss):
+        with tf.GradientTape() as tape:
+            tape.watch(inputs)
+            losses = loss(*inputs, targets, 0.2)
+            total = tf.reduce_sum(losses * weights)
+        return [losses, *tape.gradient(total, inputs)]
+
+    for ours, expected in zip(tf.function(with_gradients)(cross_entropy), with_gradients(plain), strict=True):
+        np.testing.assert_allclose(ours, expected, rtol=1e-3, atol=1e-4)
 
 
 def rates(steps, validations=(), **settings):

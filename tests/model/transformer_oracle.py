@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tests.model.oracle import Oracle, softmax
+from tests.model.oracle import Oracle, rms_norm, softmax
 
 
 def sinusoids(count, width):
@@ -11,12 +11,6 @@ def sinusoids(count, width):
 
 
 class TransformerOracle(Oracle):
-    def norm(self, name, x):
-        return (
-            np.array([(v - v.mean()) / np.sqrt(v.var() + 1e-5) for v in x]) * self.w[f"{name}/gamma"]
-            + self.w[f"{name}/beta"]
-        )
-
     def attend(self, name, query, memory):
         q, k, v = (
             np.split(self.linear(f"{name}/{part}", x), self.m.heads, axis=-1)
@@ -34,24 +28,24 @@ class TransformerOracle(Oracle):
     def log_probs(self, source, target, features):
         m, x = self.m, self.embedded("source_embedding", source)
         for name in (f"encoder/stack/{depth}" for depth in range(m.encoder_layers)):
-            y = self.norm(f"{name}/norms/0", x)
+            y = rms_norm(x)
             x = x + [self.linear(f"{name}/self_output", self.attend(f"{name}/self_attention", query, y)) for query in y]
-            x = x + self.feed_forward(name, self.norm(f"{name}/norms/1", x))
-        words = self.norm("encoder/norm", x)
+            x = x + self.feed_forward(name, rms_norm(x))
+        words = rms_norm(x)
         image = self.image(features, words.mean(axis=0)) if m.multimodal and features is not None else None
         words = self.gated(words, image)
 
         x = self.embedded("target_embedding", [0, *target[:-1]])
         for depth in range(m.decoder_layers):
             name = f"decoder/stack/{depth}"
-            y = self.norm(f"{name}/norms/0", x)
+            y = rms_norm(x)
             so_far = [self.attend(f"{name}/self_attention", y[t], y[: t + 1]) for t in range(len(y))]
             x = x + self.linear(f"{name}/self_output", np.array(so_far))
             fuses = m.fusion not in ("none", "gate") and depth == m.decoder_layers - 1
-            contexts = [self.cross(name, query, words, image, fuses) for query in self.norm(f"{name}/norms/1", x)]
+            contexts = [self.cross(name, query, words, image, fuses) for query in rms_norm(x)]
             x = x + self.linear(f"{name}/context_output", np.array(contexts))
-            x = x + self.feed_forward(name, self.norm(f"{name}/norms/2", x))
-        return np.array([self.output(row) for row in self.norm("decoder/norm", x)])
+            x = x + self.feed_forward(name, rms_norm(x))
+        return np.array([self.output(row) for row in rms_norm(x) * self.w["decoder/gain"]])
 
     def cross(self, name, query, words, image, fuses):
         context = self.attend(f"{name}/word_attention", query, words)

@@ -67,6 +67,8 @@ def test_probe_tells_a_model_that_needs_its_picture_from_one_without(row, tmp_pa
     result = json.loads(output("probe", run, "--shuffles", 2, "--json"))
     right, shuffled = (result["hidden_words"][photos] for photos in ("right", "shuffled"))
     assert right["cases"] == result["sentences"] == 16
+    filled = [result["gaps"]["colours"][photos]["accuracy"] for photos in ("right", "shuffled")]
+    assert filled == [right["accuracy"], shuffled["accuracy"]]
     if row == "text_only":
         assert right == shuffled and right["accuracy"] == 1 / 8 and result["p"] == 1
         assert "does not use its picture" in output("probe", run, "--shuffles", 1).splitlines()[-1]

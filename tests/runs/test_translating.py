@@ -44,9 +44,10 @@ def test_a_moved_run_translates_the_same_in_a_new_process_without_noise(photo_ru
 
 
 @pytest.mark.slow
-def test_a_subword_model_writes_no_notices(masked_run, monkeypatch):
+def test_a_subword_model_writes_no_notice_but_that_it_has_no_photo(masked_run, monkeypatch):
     monkeypatch.delenv("TF_CPP_MIN_LOG_LEVEL")
-    assert finish(start("translate", masked_run, "--text", ENGLISH[0])) == (0, f"{GERMAN[0]}\n", "")
+    notice = f"No photo was given, so {masked_run} translates from the text alone.\n"
+    assert finish(start("translate", masked_run, "--text", ENGLISH[0])) == (0, f"{GERMAN[0]}\n", notice)
 
 
 def test_one_line_out_for_each_line_in(text_run):

@@ -53,7 +53,7 @@ def warm_up(trainer: Any, steps: int) -> float:
     """Train on the first batch of each shape in the coming steps, so that compiling is over. Return the tokens."""
     import tensorflow as tf
 
-    from mmnmt_tf.fast.cross_entropy import TOKEN_STEP
+    from mmnmt_tf.fast.cross_entropy import ROW_STEP
     from mmnmt_tf.fast.xla import LENGTH_STEP
     from mmnmt_tf.training.feed import batch_spec
 
@@ -63,7 +63,7 @@ def warm_up(trainer: Any, steps: int) -> float:
     def new_shapes() -> Iterator[Any]:
         for batch in trainer.training_data().take(steps):
             (rows, length), count = batch.source.ids.shape, int(tf.reduce_sum(batch.target_lengths))
-            shapes = {("steps", rows, -(-length // LENGTH_STEP)), ("loss", -(-count // TOKEN_STEP))}
+            shapes = {("steps", rows, -(-length // LENGTH_STEP)), ("loss", -(-count // ROW_STEP))}
             if not shapes <= seen:
                 seen.update(shapes)
                 tokens.append(count)

@@ -1,5 +1,6 @@
 """Pretrained networks that turn a photo into features."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 import tensorflow as tf
@@ -14,6 +15,11 @@ __all__ = ["ImageEncoder", "load_encoder", "weights_fingerprint"]
 
 class ImageEncoder(Protocol):
     spec: FeatureSpec
+    batch_size: int  # small enough for the activations to stay in the processor's cache
+
+    @property
+    def resources(self) -> Sequence[object]:
+        """What a SavedModel must track."""
 
     def forward(self, photos: tf.Tensor) -> tf.Tensor:
         """float32 RGB in 0..255, (N, 224, 224, 3) -> float32 (N, *spec.shape)."""

@@ -15,7 +15,7 @@ class ResNet(keras.layers.Layer):
     every call. An export therefore has nothing to track.
     """
 
-    spec = RESNET50
+    spec, batch_size, resources = RESNET50, 4, ()
 
     def __init__(self, parameters: Parameters) -> None:
         super().__init__(name="resnet50_conv4", trainable=False, dtype="float32")

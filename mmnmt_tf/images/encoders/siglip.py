@@ -12,19 +12,26 @@ from mmnmt_tf.images.photos import SIDE
 from mmnmt_tf.images.spec import SIGLIP, SIGLIP_POOLED
 
 _HEAD_SIZE = 64
+_GELU_SLOPE = 2 * (2 / np.pi) ** 0.5
 _TOWER = "vision_model."
-Weights = Mapping[str, np.ndarray]  # under the names, and in the layout, of PyTorch
+Weights = Mapping[str, tf.Tensor]  # under the names, and in the layout, of PyTorch
 
 
 class SigLIP(keras.layers.Layer):
     """float32 RGB in 0..255, (N, 224, 224, 3) -> float32 (N, 14, 14, 768), or (N, 1, 1, 768) if `pooled`.
 
-    As in `ResNet`, the weights are constants of the graph.
+    The weights are variables. As constants, TensorFlow would take half a minute to optimise the graph.
     """
 
-    def __init__(self, weights: Weights, pooled: bool) -> None:
+    batch_size = 2
+
+    def __init__(self, arrays: Mapping[str, np.ndarray], pooled: bool) -> None:
         super().__init__(name="siglip", trainable=False, dtype="float32")
         self.spec = spec = SIGLIP_POOLED if pooled else SIGLIP
+        weights = {
+            name: tf.Variable(array, trainable=False) for name, array in arrays.items() if pooled or "head." not in name
+        }
+        self.resources = list(weights.values())
 
         def forward(photos: tf.Tensor) -> tf.Tensor:
             patches = _patches(photos, weights)
@@ -37,7 +44,7 @@ class SigLIP(keras.layers.Layer):
         return self.forward(photos)
 
 
-def read_tower(path: Path) -> Weights:
+def read_tower(path: Path) -> dict[str, np.ndarray]:
     """The file also holds the text tower, which is larger."""
     with safetensors.safe_open(path, "numpy") as file:
         names = [name for name in file.keys() if name.startswith(_TOWER)]  # noqa: SIM118  It is no dictionary.
@@ -45,8 +52,8 @@ def read_tower(path: Path) -> Weights:
 
 
 def _patches(photos: tf.Tensor, w: Weights) -> tf.Tensor:
-    kernel = w["embeddings.patch_embedding.weight"].transpose(2, 3, 1, 0)  # (16, 16, 3, width)
-    x = tf.nn.conv2d(photos / 127.5 - 1, kernel, len(kernel), "VALID") + w["embeddings.patch_embedding.bias"]
+    kernel = tf.transpose(w["embeddings.patch_embedding.weight"], [2, 3, 1, 0])  # (16, 16, 3, width)
+    x = tf.nn.conv2d(photos / 127.5 - 1, kernel, kernel.shape[0], "VALID") + w["embeddings.patch_embedding.bias"]
     x = tf.reshape(x, [-1, SIGLIP.positions, SIGLIP.width]) + w["embeddings.position_embedding.weight"]
     for depth in range(sum(name.endswith("layer_norm1.weight") for name in w)):
         layer = f"encoder.layers.{depth}"
@@ -60,7 +67,7 @@ def _patches(photos: tf.Tensor, w: Weights) -> tf.Tensor:
 def _pooled(patches: tf.Tensor, w: Weights) -> tf.Tensor:
     """One learnt query attends to the patches."""
     probe = tf.tile(w["head.probe"], [tf.shape(patches)[0], 1, 1])  # (N, 1, width)
-    matrices, biases = (np.split(w[f"head.attention.in_proj_{part}"], 3) for part in ("weight", "bias"))
+    matrices, biases = (tf.split(w[f"head.attention.in_proj_{part}"], 3) for part in ("weight", "bias"))
     queries, keys, values = map(_affine, (probe, patches, patches), matrices, biases)
     x = _dense(_attention(queries, keys, values), w, "head.attention.out_proj")
     return x + _mlp(_normed(x, w, "head.layernorm"), w, "head.mlp")
@@ -76,16 +83,19 @@ def _attention(queries: tf.Tensor, keys: tf.Tensor, values: tf.Tensor) -> tf.Ten
 
 
 def _mlp(x: tf.Tensor, w: Weights, name: str) -> tf.Tensor:
-    return _dense(tf.nn.gelu(_dense(x, w, f"{name}.fc1"), approximate=True), w, f"{name}.fc2")
+    h = _dense(x, w, f"{name}.fc1")
+    # GELU's tanh form, written with a sigmoid. TensorFlow's own takes a fifth of the whole network's time.
+    gelu = h * tf.sigmoid(h * (_GELU_SLOPE + 0.044715 * _GELU_SLOPE * tf.square(h)))
+    return _dense(gelu, w, f"{name}.fc2")
 
 
 def _dense(x: tf.Tensor, w: Weights, name: str) -> tf.Tensor:
     return _affine(x, w[f"{name}.weight"], w[f"{name}.bias"])
 
 
-def _affine(x: tf.Tensor, matrix: np.ndarray, bias: np.ndarray) -> tf.Tensor:
-    rows = tf.nn.bias_add(tf.matmul(tf.reshape(x, [-1, x.shape[2]]), matrix.T), bias)
-    return tf.reshape(rows, [-1, x.shape[1], len(bias)])
+def _affine(x: tf.Tensor, matrix: tf.Tensor, bias: tf.Tensor) -> tf.Tensor:
+    rows = tf.nn.bias_add(tf.matmul(tf.reshape(x, [-1, x.shape[2]]), matrix, transpose_b=True), bias)
+    return tf.reshape(rows, [-1, x.shape[1], bias.shape[0]])
 
 
 def _normed(x: tf.Tensor, w: Weights, name: str) -> tf.Tensor:

@@ -1,1 +1,1 @@
-"""A Transformer encoder and decoder (Vaswani et al., 2017), with the layer norm before each sublayer."""
+"""A Transformer encoder and decoder (Vaswani et al., 2017), with a norm before each sublayer."""

@@ -5,14 +5,14 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 from mmnmt_tf.layers.base import BaseLayer
-from mmnmt_tf.layers.dropout import Dropout
+from mmnmt_tf.layers.dropout import HashedDropout
 from mmnmt_tf.layers.fusions import make_fusion
 from mmnmt_tf.model.interfaces import AttentionMaps, Decoder, EncodedImage, EncodedText, register_part
 from mmnmt_tf.model.transformer.sublayers import (
     FeedForward,
     KeysAndValues,
     MultiHeadAttention,
-    layer_norm,
+    rms_norm,
     with_positions,
 )
 
@@ -61,7 +61,7 @@ class TransformerDecoder(Decoder):
     ) -> None:
         super().__init__(**kwargs)
         self.output_size, self.heads = width, heads
-        self.word_dropout = Dropout(embedding_dropout, site="target")
+        self.word_dropout = HashedDropout(embedding_dropout, site="target")
         self.stack = [
             DecoderLayer(
                 width=width,
@@ -74,7 +74,7 @@ class TransformerDecoder(Decoder):
             )
             for depth in range(layers)
         ]
-        self.norm = layer_norm(width, self.dtype_policy)
+        self.gain = self.add_weight(shape=(width,), initializer="ones", name="gain")  # the output matrix may be tied
         self.built = True
 
     def start(self, text: EncodedText, image: EncodedImage | None, training: bool = False) -> tuple[Cache, Memory]:
@@ -100,7 +100,7 @@ class TransformerDecoder(Decoder):
         for layer, own_cache, own_memory in zip(self.stack, cache, memory, strict=True):
             x, own_cache, attention = layer.write(x, own_cache, causal, own_memory, training=training)
             grown.append(own_cache)
-        return self.norm(x), tuple(grown), attention
+        return rms_norm(x) * tf.cast(self.gain, x.dtype), tuple(grown), attention
 
 
 class DecoderLayer(BaseLayer):
@@ -118,7 +118,7 @@ class DecoderLayer(BaseLayer):
         super().__init__(**kwargs)
         self.width, dtype, context_size = width, self.dtype_policy, width
         self.self_attention = MultiHeadAttention(width=width, heads=heads, memory_size=width, dtype=dtype)
-        self.self_output = self.linear(width, width, bias=True)
+        self.self_output = self.linear(width, width)
         self.word_attention = MultiHeadAttention(width=width, heads=heads, memory_size=width, dtype=dtype)
         self.image_attention, self.stand_in = None, None
         if image:
@@ -130,10 +130,9 @@ class DecoderLayer(BaseLayer):
             self.fusion_scale = context_size**0.5 if image.scale and self.fusion.normalize else 1.0
             if image.stand_in:
                 self.stand_in = self.add_weight(shape=(width,), initializer="ones", name="stand_in")
-        self.context_output = self.linear(context_size, width, bias=True)
+        self.context_output = self.linear(context_size, width)
         self.feed_forward = FeedForward(width=width, inner_size=inner_size, dtype=dtype)
-        self.norms = [layer_norm(width, dtype) for _ in range(3)]
-        self.dropouts = [Dropout(dropout, site=f"{site}/{sublayer}") for sublayer in range(3)]
+        self.dropouts = [HashedDropout(dropout, site=f"{site}/{sublayer}") for sublayer in range(3)]
         self.built = True
 
     def remember(self, text: EncodedText, image: EncodedImage | None) -> LayerMemory:
@@ -145,19 +144,19 @@ class DecoderLayer(BaseLayer):
     def write(
         self, x: tf.Tensor, cache: KeysAndValues, causal: tf.Tensor, memory: LayerMemory, training: bool
     ) -> tuple[tf.Tensor, KeysAndValues, AttentionMaps]:
-        y = self.norms[0](x)  # (rows, new, width)
+        y = rms_norm(x)  # (rows, new, width)
         added = self.self_attention.keys_and_values(y)
         cache = KeysAndValues(*(tf.concat(both, axis=2) for both in zip(cache, added, strict=True)))
         context, _ = self.self_attention.attend(y, cache, causal)
         x += self.dropouts[0](self.self_output(context), training=training)
 
         # All hypotheses of a sentence query its one memory.
-        queries = tf.reshape(self.norms[1](x), [tf.shape(memory["words"][1])[0], -1, self.width])  # (batch, n, width)
+        queries = tf.reshape(rms_norm(x), [tf.shape(memory["words"][1])[0], -1, self.width])  # (batch, n, width)
         context, attention = self._context(queries, memory)
         context = tf.reshape(self.context_output(context), [tf.shape(x)[0], tf.shape(x)[1], self.width])
         x += self.dropouts[1](context, training=training)
 
-        x += self.dropouts[2](self.feed_forward(self.norms[2](x)), training=training)
+        x += self.dropouts[2](self.feed_forward(rms_norm(x)), training=training)
         return x, cache, attention
 
     def _context(self, queries: tf.Tensor, memory: LayerMemory) -> tuple[tf.Tensor, AttentionMaps]:

@@ -5,9 +5,9 @@ from typing import Any
 import tensorflow as tf
 
 from mmnmt_tf.layers.base import BaseLayer
-from mmnmt_tf.layers.dropout import Dropout
+from mmnmt_tf.layers.dropout import HashedDropout
 from mmnmt_tf.model.interfaces import EncodedText, Encoder, register_part
-from mmnmt_tf.model.transformer.sublayers import FeedForward, MultiHeadAttention, layer_norm, with_positions
+from mmnmt_tf.model.transformer.sublayers import FeedForward, MultiHeadAttention, rms_norm, with_positions
 
 
 @register_part
@@ -38,14 +38,13 @@ class TransformerEncoder(Encoder):
     ) -> None:
         super().__init__(**kwargs)
         self.output_size, dtype = width, self.dtype_policy
-        self.word_dropout = Dropout(embedding_dropout, site="source")
+        self.word_dropout = HashedDropout(embedding_dropout, site="source")
         self.stack = [
             EncoderLayer(
                 width=width, heads=heads, inner_size=inner_size, dropout=dropout, site=f"encoder {depth}", dtype=dtype
             )
             for depth in range(layers)
         ]
-        self.norm = layer_norm(width, dtype)
         self.built = True
 
     def encode(self, words: tf.Tensor, lengths: tf.Tensor, training: bool = False) -> EncodedText:
@@ -53,7 +52,7 @@ class TransformerEncoder(Encoder):
         x = self.word_dropout(with_positions(words), training=training)  # (batch, time, width)
         for layer in self.stack:
             x = layer.read(x, mask, training=training)
-        x = self.norm(x)
+        x = rms_norm(x)
         total = tf.reduce_sum(tf.where(mask[..., None], x, tf.zeros_like(x)), axis=1)  # (batch, width)
         return EncodedText(annotations=x, mask=mask, sentence=total / tf.cast(lengths[:, None], x.dtype))
 
@@ -63,14 +62,13 @@ class EncoderLayer(BaseLayer):
         super().__init__(**kwargs)
         dtype = self.dtype_policy
         self.self_attention = MultiHeadAttention(width=width, heads=heads, memory_size=width, dtype=dtype)
-        self.self_output = self.linear(width, width, bias=True)
+        self.self_output = self.linear(width, width)
         self.feed_forward = FeedForward(width=width, inner_size=inner_size, dtype=dtype)
-        self.norms = [layer_norm(width, dtype) for _ in range(2)]
-        self.dropouts = [Dropout(dropout, site=f"{site}/{sublayer}") for sublayer in range(2)]
+        self.dropouts = [HashedDropout(dropout, site=f"{site}/{sublayer}") for sublayer in range(2)]
         self.built = True
 
     def read(self, x: tf.Tensor, mask: tf.Tensor, training: bool) -> tf.Tensor:
-        y = self.norms[0](x)
+        y = rms_norm(x)
         context, _ = self.self_attention.attend(y, self.self_attention.keys_and_values(y), mask[:, None])
         x += self.dropouts[0](self.self_output(context), training=training)
-        return x + self.dropouts[1](self.feed_forward(self.norms[1](x)), training=training)
+        return x + self.dropouts[1](self.feed_forward(rms_norm(x)), training=training)

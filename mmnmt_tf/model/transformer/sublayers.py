@@ -1,11 +1,11 @@
-"""What the Transformer's encoder and decoder are both made of."""
+"""What the Transformer's encoder and decoder are both made of. Their products have no biases."""
 
 from typing import Any, NamedTuple
 
-import keras
 import numpy as np
 import tensorflow as tf
 
+from mmnmt_tf.fast.xla import fused_by_row
 from mmnmt_tf.layers.base import BaseLayer
 
 
@@ -20,8 +20,8 @@ class MultiHeadAttention(BaseLayer):
     def __init__(self, *, width: int, heads: int, memory_size: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.width, self.heads, self.head_size = width, heads, width // heads
-        self.query = self.linear(width, width, bias=True)
-        self.key = self.linear(memory_size, width)  # a bias would cancel in the softmax
+        self.query = self.linear(width, width)
+        self.key = self.linear(memory_size, width)
         self.value = self.linear(memory_size, width)
         self.built = True
 
@@ -36,9 +36,9 @@ class MultiHeadAttention(BaseLayer):
 
         Returns the joined heads (batch, queries, width), and their mean weights (batch, queries, positions).
         """
-        queries = self._by_head(self.query(x) * self.head_size**-0.5)  # (batch, heads, queries, head size)
+        queries = self._by_head(self.query(x))  # (batch, heads, queries, head size)
         scores = tf.matmul(queries, memory.keys, transpose_b=True)  # (batch, heads, queries, positions)
-        weights = tf.nn.softmax(tf.where(mask[:, None], tf.cast(scores, tf.float32), -1e9))
+        weights = tf.nn.softmax(tf.where(mask[:, None], tf.cast(scores, tf.float32) * self.head_size**-0.5, -1e9))
         contexts = tf.matmul(tf.cast(weights, memory.values.dtype), memory.values)  # (batch, heads, queries, head size)
         joined = tf.reshape(tf.transpose(contexts, [0, 2, 1, 3]), [tf.shape(x)[0], tf.shape(x)[1], self.width])
         return joined, tf.reduce_mean(weights, axis=1)
@@ -49,22 +49,26 @@ class MultiHeadAttention(BaseLayer):
 
 
 class FeedForward(BaseLayer):
-    """W2 ReLU(W1 x + b1) + b2"""
+    """W2 ReLU(W1 x)"""
 
     def __init__(self, *, width: int, inner_size: int, **kwargs: Any) -> None:
         super().__init__(**kwargs)
-        self.first = self.linear(width, inner_size, bias=True)
-        self.second = self.linear(inner_size, width, bias=True)
+        self.first = self.linear(width, inner_size)
+        self.second = self.linear(inner_size, width)
         self.built = True
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
         return self.second(tf.nn.relu(self.first(x)))
 
 
-def layer_norm(width: int, dtype: Any) -> keras.layers.Layer:
-    layer = keras.layers.LayerNormalization(epsilon=1e-5, dtype=dtype)
-    layer.build((None, None, width))
-    return layer
+def rms_norm(x: tf.Tensor) -> tf.Tensor:
+    """x over its root mean square (Zhang and Sennrich, 2019), with no gain: the next product can learn one."""
+
+    def normed(rows: tf.Tensor) -> tf.Tensor:
+        exact = tf.cast(rows, tf.float32)
+        return tf.cast(exact * tf.math.rsqrt(tf.reduce_mean(exact * exact, axis=1, keepdims=True) + 1e-5), rows.dtype)
+
+    return fused_by_row(normed, x)
 
 
 def with_positions(words: tf.Tensor, first: tf.Tensor | int = 0) -> tf.Tensor:

@@ -123,6 +123,7 @@ async function loadModel() {
   $("caption").lang = $("source").lang = model.source_language;
   $("translation").lang = $("without").lang = $("target").lang = model.target_language;
   if (model.source_language !== "en") $("caption").placeholder = "";
+  $("gap").hidden = !model.fills_gaps;
   if (model.image !== "none") acceptPhotos();
 }
 

@@ -1,6 +1,6 @@
 // Finds the words that a person sees behind a model's tokens, and compares two lists of words.
 
-const WORD = /[\p{L}\p{N}\p{M}]+(?:(?:['’-]|(?<=\d)[.,:](?=\d))[\p{L}\p{N}\p{M}]+)*|\S\p{M}*/gu;
+const WORD = /_{3,}|[\p{L}\p{N}\p{M}]+(?:(?:['’-]|(?<=\d)[.,:](?=\d))[\p{L}\p{N}\p{M}]+)*|\S\p{M}*/gu;
 const ESCAPES = {
   "&amp;": "&", "&lt;": "<", "&gt;": ">", "&apos;": "'", "&quot;": '"', "&#124;": "|", "&#91;": "[", "&#93;": "]",
 };

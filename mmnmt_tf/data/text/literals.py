@@ -10,8 +10,8 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from mmnmt_tf.data.codecs import lookup_table
-from mmnmt_tf.text.marks import GAP, PLACEHOLDERS
-from mmnmt_tf.text.tokens import Tokens, folded, join_groups
+from mmnmt_tf.data.text.marks import GAP, PLACEHOLDERS
+from mmnmt_tf.data.text.tokens import Tokens, folded, join_groups
 
 # How well training knows a word. With a capital inside a sentence, only a common one is not taken for a name.
 UNSEEN, SEEN, COMMON = 0, 1, 2

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from mmnmt_tf.data.moses import Moses
-from mmnmt_tf.text.tokens import Tokens
+from mmnmt_tf.data.text.tokens import Tokens
 
 _NOT_IN_MOSES = {"en": ["approx", "ave", "blvd", "etc", "inc", "jr", "ltd", "mt"]}
 _matches = tf.strings.regex_full_match

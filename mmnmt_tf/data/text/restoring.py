@@ -2,7 +2,7 @@
 
 import tensorflow as tf
 
-from mmnmt_tf.text.marks import PLACEHOLDERS
+from mmnmt_tf.data.text.marks import PLACEHOLDERS
 
 _PENALTY = 1.0  # for each placeholder that is missing or one too many. Rivals in a beam differ by far less.
 

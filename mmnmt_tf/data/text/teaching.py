@@ -9,8 +9,8 @@ import numpy as np
 import tensorflow as tf
 
 from mmnmt_tf.data.lexicon import likely_translations
-from mmnmt_tf.text.literals import Literals
-from mmnmt_tf.text.marks import PLACEHOLDERS
+from mmnmt_tf.data.text.literals import Literals
+from mmnmt_tf.data.text.marks import PLACEHOLDERS
 
 _WITH_PLACEHOLDERS = 0.1  # share of an epoch's pairs
 _CUT_SHORT = 0.02
@@ -51,7 +51,7 @@ class _Link(NamedTuple):
 
     source: tuple[int, int]
     target: tuple[int, int]
-    count: int  # of the source word in the corpus
+    frequency: int  # of the source word in the corpus
 
 
 class LiteralTeacher:
@@ -88,7 +88,7 @@ class LiteralTeacher:
 
 def _rare_ones(links: list[_Link], count: int, generator: np.random.Generator) -> list[_Link]:
     """Rare words stand where literals do."""
-    weights = np.array([link.count**-0.5 for link in links])
+    weights = np.array([link.frequency**-0.5 for link in links])
     return [links[place] for place in generator.choice(len(links), count, replace=False, p=weights / weights.sum())]
 
 
