@@ -1,7 +1,8 @@
 #!/usr/bin/env bash
 # Builds the image without a Docker engine and uses it as its own user, through its entry point: a few steps of
-# training, SIGTERM as `docker stop` sends it, the resumed rest, and with --demo the demo with nothing mounted.
-# Needs root, buildah, debootstrap and 15 GB. Usage: tools/check_container.sh MULTI30K_FOLDER [--demo]
+# training, SIGTERM as `docker stop` sends it, the resumed rest, the shipped model's server, and with --demo the demo.
+# Needs root, buildah, debootstrap, curl, a free port 8501 and 15 GB.
+# Usage: tools/check_container.sh MULTI30K_FOLDER [--demo]
 set -euo pipefail
 data=$(realpath "$1")
 project=$(realpath "$(dirname "$0")/..")
@@ -50,6 +51,13 @@ if wait $!; then echo "The run ended before it could be stopped." >&2 && exit 1;
 [ ! -e "$work/runs/pre_attention/report.json" ]
 "${train[@]}"
 [ "$(stat -c %u "$work/runs/pre_attention/report.json")" = 1000 ]
+
+"${run[@]}" "$container" -- "$entry" serve en-de --host 0.0.0.0 &
+until curl --silent --fail --noproxy '*' --output /dev/null http://127.0.0.1:8501/health; do kill -0 $! && sleep 1; done
+curl --silent --noproxy '*' --data '{"instances": [{"text": "A dog runs."}]}' \
+    http://127.0.0.1:8501/v1/models/mmnmt:predict | grep "Ein Hund"
+pkill -TERM --uid 1000 --full "^/opt/mmnmt/bin/python.* serve en-de"
+wait $! || true
 
 if [ "${2:-}" = --demo ]; then "${run[@]}" "$container" -- "$entry" demo; fi
 echo "The image works."

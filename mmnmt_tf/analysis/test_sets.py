@@ -75,7 +75,10 @@ def score_test_set(translator: "Translator", test: EvaluationSet, beam: int | No
     if not kept:
         return row
     log.info(f"Translating {len(kept):,} lines of test {test.name} with {pipeline.runs[0].folder}.")
-    lines, features = translator.prepare([test.sources[line] for line in kept], [test.photos[line] for line in kept])
+    photos = [test.photos[line] for line in kept]
+    lines, features = translator.prepare([test.sources[line] for line in kept], photos)
+    if any(photos):  # through the cache, which training has often filled
+        features = translator.photo_inputs.of_photos(photos)
     beam = beam or pipeline.config.decode.beam
     found = dict(translator.search_lines(lines, features, beam=beam))
     best, references = [found[place][0].text for place in range(len(kept))], [test.references[line] for line in kept]

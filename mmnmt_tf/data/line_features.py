@@ -1,6 +1,7 @@
 """The features of a list of sentences, fetched a batch at a time."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -45,5 +46,9 @@ def features_of(split: Split, weights: str) -> LineFeatures:
         return LineFeatures(np.array(split.lines), split.store.take)
     if split.photos is None:
         return LineFeatures.none(len(split.source))
-    store = cached_features([photo for photo in split.photos if photo], weights)
-    return LineFeatures.packed([photo is not None for photo in split.photos], store.take)
+    return cached_line_features(split.photos, weights)
+
+
+def cached_line_features(photos: Sequence[Path | None], weights: str) -> LineFeatures:
+    store = cached_features([photo for photo in photos if photo], weights)
+    return LineFeatures.packed([photo is not None for photo in photos], store.take)

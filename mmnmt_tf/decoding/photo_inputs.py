@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from pathlib import Path
 
 import numpy as np
 
 from mmnmt_tf.data.corpus import Split
-from mmnmt_tf.data.line_features import LineFeatures, features_of
+from mmnmt_tf.data.line_features import LineFeatures, cached_line_features, features_of
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.images.encoders import weights_fingerprint
 from mmnmt_tf.images.extractor import Extractor
@@ -42,6 +43,9 @@ class PhotoInputs:
         if split.store:
             self._check_store(split.store)
         return features_of(split, self.weights() if split.photos else "")
+
+    def of_photos(self, photos: Sequence[Path | None]) -> LineFeatures:
+        return cached_line_features(photos, self.weights())
 
     def can_read_photos(self) -> bool:
         return all(run.folder.image_weights() for run in self._runs)

@@ -47,7 +47,7 @@ def _config(parent: RunFolder, table: Path, reading: dict[str, Any]) -> Config:
     epoch = math.ceil(rows * (1 - hold_out) / _BATCH_SIZE)
     train = TrainConfig(
         init_from=parent.path.absolute(),
-        learning_rate=3e-4,
+        learning_rate=1e-4,
         warmup_steps=10,
         l2=0,  # Adam would drag the words that the table lacks to zero
         label_smoothing=config.train.label_smoothing,

@@ -10,6 +10,7 @@ import httpx
 import numpy as np
 import pytest
 import uvicorn
+from PIL import Image, ImageDraw
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import WebDriverWait
@@ -268,9 +269,12 @@ def test_the_translations_with_and_without_the_photo_show_what_differs(browser, 
         assert (page["#without"].text, page.texts("mark")) == ("dog grey a", ["red", "grey"])
 
 
-def test_a_real_subword_model_shows_whole_words_as_they_were_typed(browser):
-    with serving(RELEASED / "subwords-export") as url:
+@pytest.mark.parametrize("model", ["en-de", "released"])
+def test_a_real_subword_model_shows_whole_words_as_they_were_typed(browser, model, request):
+    export = request.getfixturevalue("shipped_export") if model == "en-de" else RELEASED / "subwords-export"
+    with serving(export) as url:
         page = Page(browser, url)
+        assert page["#gap"].is_displayed() == (model == "en-de")
         for words in (
             ["A", "Boston", "Terrier", "is", "running", "on", "lush", "green", "grass", "."],
             ["A", "man's", "dog", "wears", "a", '"', "red", '"', "t-shirt", "."],
@@ -278,10 +282,10 @@ def test_a_real_subword_model_shows_whole_words_as_they_were_typed(browser):
             caption = " ".join(words).replace(" .", ".").replace('" red "', '"red"')
             translation = page.translate(caption)
             assert page.texts("#source > *") == words
-            assert page.texts("#target > *") == re.findall(r"\w+|\S", translation)
+            assert page.texts("#target > *") == re.findall(r"\w+(?:-\w+)*|\S", translation)
 
         # The first word's weights, from the export's own pieces.
-        body = {"signature_name": "with_attention", "instances": [caption]}
+        body = {"signature_name": "with_attention", "instances": [{"text": caption}]}
         (found,) = httpx.post(f"{url}v1/models/mmnmt:predict", json=body, trust_env=False).json()["predictions"]
         end = next(place for place, piece in enumerate(found["target_tokens"]) if place and piece.startswith("▁"))
         page["#target > *"].click()
@@ -289,3 +293,15 @@ def test_a_real_subword_model_shows_whole_words_as_they_were_typed(browser):
             "return [...source.children].map((w) => +w.style.getPropertyValue('--weight'))"
         )
         assert sum(shown) == pytest.approx(np.mean(found["word_attention"][:end], axis=0)[:-1].sum()) and min(shown) > 0
+
+
+def test_the_shipped_model_shows_gaps_names_and_several_sentences(browser, shipped_export):
+    with serving(shipped_export) as url:
+        page, scene = Page(browser, url), Image.new("RGB", (320, 240), "white")
+        ImageDraw.Draw(scene).ellipse((100, 60, 220, 180), fill="red")
+        page.drop_photo(encode(scene, "JPEG"))
+        translation = page.translate("Marta throws a ___ ball. A dog waits.")
+        assert translation.startswith("Marta") and "Hund" in translation and page["#without"].text
+        assert page.texts("#source > *") == ["Marta", "throws", "a", "___", "ball", ".", "A", "dog", "waits", "."]
+        next(word for word in page.all("#target > *") if word.text == "Hund").click()
+        assert "dog" in page.lit_words() and "ball" not in page.lit_words() and page.lit_cells()

@@ -26,13 +26,15 @@ export function wordsWithTokens(text, tokens) {
   return words;
 }
 
+// One of Moses's escapes, such as &quot;, may lie in several pieces.
 function joinPieces(tokens) {
   const arePieces = tokens.some((token) => token.startsWith("▁"));
   const joined = [];
   tokens.forEach((token, place) => {
     if (token === "" || token === "</s>") return;
-    if (!arePieces || token.startsWith("▁") || !joined.length) joined.push({ spelling: "", places: [] });
-    joined.at(-1).spelling += token.replace("▁", "");
+    const inEscape = arePieces && !token.startsWith("▁") && /&#?\w*$/.test(joined.at(-1)?.spelling);
+    if (!inEscape && joined.at(-1)?.spelling !== "") joined.push({ spelling: "", places: [] });
+    joined.at(-1).spelling += token.replace(/[▁\s]/g, "");
     joined.at(-1).places.push(place);
   });
   for (const token of joined) token.spelling = token.spelling.replace(/&#?\w+;/g, (code) => ESCAPES[code] ?? code);
