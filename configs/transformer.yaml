@@ -1,4 +1,4 @@
-# Our best recipe with photos. Each photo is optional, and fills the gaps (___) in its caption.
+# The recipe of the shipped model, en-de. Each photo is optional, and fills the gaps (___) in its caption.
 extends: transformer_text_only.yaml
 data:
   missing_images: mask

@@ -1,4 +1,4 @@
-# Our best recipe without photos. docs/results.md gives its scores and what each part adds.
+# The recipe of the shipped model, without its photos.
 text:
   tokenizer: lossless
   lowercase: false

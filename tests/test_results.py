@@ -23,7 +23,7 @@ def test_stored_translations_give_the_reported_bleu(multi30k):
         assert (score.score, score.ref_len) == pytest.approx((reported["bleu"], reported["reference_length"])), path
 
 
-@pytest.mark.parametrize("name", ["tuned", "tuned_text_only"])
+@pytest.mark.parametrize("name", ["tuned", "tuned_text_only", "transformer"])
 def test_the_shipped_recipe_is_the_one_that_was_scored(name):
     scored = load_config(RESULTS / name / "config.yaml")
     assert load_config(f"{name}.yaml", [f"seed={scored.seed}"]) == scored

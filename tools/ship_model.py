@@ -12,7 +12,7 @@ MOST_BYTES = 12_000_000
 
 def ship(run: RunFolder, out: RunFolder) -> None:
     out.path.mkdir(parents=True, exist_ok=True)
-    for path in [run.manifest_file, run.config_file, run.report_file, *run.vocabulary_files()]:
+    for path in [run.manifest_file, run.config_file, *run.vocabulary_files()]:
         shutil.copyfile(path, out.path / path.name)
     arrays = run.read_arrays(run.model_file)
     halved = {name: array.astype(np.float16) if array.dtype == np.float32 else array for name, array in arrays.items()}

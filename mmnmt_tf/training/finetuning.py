@@ -47,9 +47,11 @@ def _config(parent: RunFolder, table: Path, reading: dict[str, Any]) -> Config:
     epoch = math.ceil(rows * (1 - hold_out) / _BATCH_SIZE)
     train = TrainConfig(
         init_from=parent.path.absolute(),
-        learning_rate=1e-4,
+        # Adam takes full steps on tiny gradients, and so unlearns the words that the table lacks.
+        optimizer="adagrad",
+        learning_rate=3e-3,
         warmup_steps=10,
-        l2=0,  # Adam would drag the words that the table lacks to zero
+        l2=0,
         label_smoothing=config.train.label_smoothing,
         batch_size=_BATCH_SIZE,
         max_steps=_EPOCHS * epoch,
