@@ -85,7 +85,7 @@ def test_finetuning_teaches_a_new_translation_resumes_and_leaves_the_parent(text
     rows = [(f"A {first} dog {second}.", "Ein Ball rennt.") for first in words for second in words]
     table = write_table(tmp_path / "rows.csv", "en;de", [*rows, ("A zebra.", "Ein Zebra."), ("Zebras.", "Zebra.")])
     before, new = contents(text_run), RunFolder(tmp_path / "new")
-    arguments = "finetune", text_run, table, "--set", "train.learning_rate=0.01", "--out"
+    arguments = "finetune", text_run, table, "--set=train.optimizer=adam", "--set=train.learning_rate=0.01", "--out"
     assert "will never write: zebra" in invoke(*arguments, new, "--set", "train.max_steps=9").stderr
     assert "before training" in output(*arguments, new)
     output(*arguments, tmp_path / "straight")
