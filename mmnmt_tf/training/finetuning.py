@@ -17,6 +17,7 @@ _HOLD_OUT = 0.1
 _MOST_HELD_OUT = 500
 _BATCH_SIZE = 16
 _EPOCHS = 8
+_SHORTEST_EPOCH = 16  # steps. A small table is read more often, or it would teach nothing.
 
 
 def finetune(
@@ -44,7 +45,7 @@ def _config(parent: RunFolder, table: Path, reading: dict[str, Any]) -> Config:
     config = with_values(config, files | photos | {f"data.{key}": value for key, value in reading.items()})
     rows = len(read_parts(config, "train", table.parent)[0].source)
     hold_out = min(_HOLD_OUT, _MOST_HELD_OUT / rows)
-    epoch = math.ceil(rows * (1 - hold_out) / _BATCH_SIZE)
+    epoch = max(math.ceil(rows * (1 - hold_out) / _BATCH_SIZE), _SHORTEST_EPOCH)
     train = TrainConfig(
         init_from=parent.path.absolute(),
         # Adam takes full steps on tiny gradients, and so unlearns the words that the table lacks.

@@ -106,15 +106,10 @@ def test_its_export_agrees_with_it_and_aligns_each_sentence(translator, shipped_
 
 
 @pytest.mark.slow
-def test_it_fills_a_gap_from_the_photo(translator, multi30k):
-    """The first validation photos of a black dog and of a white one."""
-    task = multi30k / "data/task1"
-    pairs = list(zip(read_lines(task / "raw/val.en.gz"), read_lines(task / "image_splits/val.txt"), strict=True))
-    for colour, stem in (("black", "schwarz"), ("white", "weiß")):
-        photos = [multi30k / "images" / name for line, name in pairs if line.startswith(f"A {colour} dog")]
-        photos = [photo for photo in photos if photo.exists()][:3]
-        found = translator.translate(["A ___ dog runs."] * len(photos), photos)
-        assert sum(stem in line for line in found) > len(photos) / 2, found
+def test_it_names_people_and_things_better_from_the_right_photo(multi30k):
+    result = json.loads(output("probe", "en-de", "--data", multi30k, "--split=val", "--shuffles=1", "--json"))
+    for kind in ("people", "nouns"):
+        assert result["gaps"][kind]["right"]["accuracy"] > result["gaps"][kind]["shuffled"]["accuracy"] + 0.05
 
 
 @pytest.mark.slow
