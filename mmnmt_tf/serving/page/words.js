@@ -26,14 +26,14 @@ export function wordsWithTokens(text, tokens) {
   return words;
 }
 
-// One of Moses's escapes, such as &quot;, may lie in several pieces.
 function joinPieces(tokens) {
   const arePieces = tokens.some((token) => token.startsWith("▁"));
   const joined = [];
   tokens.forEach((token, place) => {
     if (token === "" || token === "</s>") return;
-    const inEscape = arePieces && !token.startsWith("▁") && /&#?\w*$/.test(joined.at(-1)?.spelling);
-    if (!inEscape && joined.at(-1)?.spelling !== "") joined.push({ spelling: "", places: [] });
+    // A lossless model writes no space beside punctuation.
+    const atEdge = /^[▁.,:!?"„“()]/.test(token) || /["„“(]$/.test(joined.at(-1)?.spelling);
+    if (!arePieces || atEdge || !joined.length) joined.push({ spelling: "", places: [] });
     joined.at(-1).spelling += token.replace(/[▁\s]/g, "");
     joined.at(-1).places.push(place);
   });
