@@ -11,7 +11,8 @@ from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.storage import user_path
 
 _MOST_WORDS = 12
-_HEADINGS = {"source", "target", "term", "translation", "source term", "target term", "english", "german"}
+_SOURCE_HEADINGS = {"source", "term", "source term", "english"}
+_TARGET_HEADINGS = {"target", "translation", "target term", "german"}
 
 
 def glossary_for(run: RunFolder, path: str | os.PathLike[str] | None) -> dict[str, str] | None:
@@ -24,28 +25,32 @@ def glossary_for(run: RunFolder, path: str | os.PathLike[str] | None) -> dict[st
 
 
 def read_glossary(path: Path, languages: tuple[str, str]) -> dict[str, str]:
-    """Two columns, parted by a tab, a semicolon or a comma. A header is optional."""
+    """Two columns, parted by a tab, a semicolon or a comma. A header is optional, and may turn their order."""
     lines = read_lines(path)
     first = next((line for line in lines if line.strip()), "")
     delimiter = next((each for each in "\t;" if each in first), ",")
     terms: dict[str, str] = {}
+    target_first = False
     for number, line in enumerate(lines, 1):
         cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
         cells = [" ".join(Lossless().tokenize(cell)) for cell in cells]
-        if not any(cells) or (not terms and {cell.lower() for cell in cells[:2]} <= _HEADINGS | set(languages)):
+        names = [cell.lower() for cell in cells[:2]]
+        if not any(cells):
+            continue
+        if not terms and set(names) <= _SOURCE_HEADINGS | _TARGET_HEADINGS | set(languages):
+            target_first = names[0] in _TARGET_HEADINGS | {languages[1]}
             continue
         if len(cells) < 2 or not all(cells[:2]) or any(cells[2:]):
             raise InputError(
                 f"{path}, line {number}: write a term, a tab or a comma, and its translation. "
                 'Put a term that holds a comma in "…".'
             )
-        term, translation = cells[0].lower(), cells[1]
+        written, translation = (cells[1], cells[0]) if target_first else (cells[0], cells[1])
+        term = written.lower()
         if len(term.split()) > _MOST_WORDS:
             raise InputError(f"{path}, line {number}: a term has at most {_MOST_WORDS} words. Shorten it.")
         if terms.setdefault(term, translation) != translation:
-            raise InputError(
-                f"{path}, line {number}: {cells[0]} is {terms[term]} on an earlier line. Keep one of them."
-            )
+            raise InputError(f"{path}, line {number}: {written} is {terms[term]} on an earlier line. Keep one of them.")
     if not terms:
         raise InputError(f"{path} holds no terms. Write a term, a tab or a comma, and its translation on each line.")
     return terms

@@ -14,6 +14,7 @@ def read(tmp_path, text):
     [
         "red ball\tRotball\ndog\tKöter, groß",
         '\ufeffEN,DE\r\nRed Ball, Rotball\r\n\r\n"dog","Ko\u0308ter, groß"\r\n,\r\n',
+        "de;en\nRotball;red ball\nKöter, groß;dog",
         "Source;Target;\nred\u00a0ball ;Rotball;\ndog;Köter, groß;\ndog;Köter, groß\n",
     ],
 )
