@@ -109,7 +109,9 @@ class Pipeline:
         masked = self.literals.mask(text) if self.literals else None
         if masked:
             text = tf.where(tf.equal(masked.copies, ""), masked.lines, "")
-        inputs = Inputs(text, tf.gather(inputs.features, line), tf.gather(inputs.has_photo, line))
+        inputs = inputs._replace(lines=text)
+        if self.config.decode.split_sentences:  # copying the features takes time
+            inputs = Inputs(text, tf.gather(inputs.features, line), tf.gather(inputs.has_photo, line))
         source, decode = self.source(inputs), self.config.decode
         words = source.lengths - 1
         ids, lengths, scores = ensemble.search(
