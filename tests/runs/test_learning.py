@@ -12,6 +12,10 @@ from tests.rows import TABLE_1, TRANSFORMER, slow_after
 
 SUBWORDS = "text.subword_size=120 text.subwords"
 LOSSLESS = "text.tokenizer=lossless text.lowercase=false text.subwords=bpe text.subword_size=500 text.literals=true"
+# Gaps and placeholders change the pairs in every epoch. That takes a wider model and a falling rate.
+STEADY = (
+    "model.hidden_size=48 model.embedding_size=32 train.learning_rate=1e-2 train.decay=cosine train.decay_steps=320"
+)
 OPTIONS = [
     *((row, "") for row in TABLE_1),
     *(("attention_product", f"model.scorer={scorer}") for scorer in SCORERS[1:-1]),
@@ -30,7 +34,10 @@ OPTIONS = [
     ("attention_sum", "data.missing_images=mask images.normalize=l2"),
     ("text_only", "train.precision=bfloat16"),
     ("attention_mcb", f"{TRANSFORMER} model.embedding_size=24 train.learning_rate=5e-3 train.precision=bfloat16"),
-    ("text_only", f"{LOSSLESS} model.fusion=gate text.gaps=0.3 decode.split_sentences=true train.max_steps=400"),
+    (
+        "text_only",
+        f"{LOSSLESS} {STEADY} model.fusion=gate text.gaps=0.3 decode.split_sentences=true train.max_steps=320",
+    ),
     ("text_only", "train.precision=float16 train.xla=true"),
 ]
 
