@@ -1,5 +1,6 @@
 """Runs TensorFlow quietly, and in the ways that are fastest on a CPU."""
 
+import gc
 import importlib
 import logging
 import os
@@ -8,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from types import ModuleType
 from typing import TypeVar
 
 from mmnmt_tf.errors import InputError
@@ -35,13 +37,38 @@ def start_tensorflow() -> None:
     # Off by default on AMD. It also brings a pooled allocator, without which every large tensor costs page faults.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     if "TF_CPP_MIN_LOG_LEVEL" in os.environ:
-        importlib.import_module("tensorflow")
+        _import_tensorflow()
         return
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
     with native_notices_hidden():
-        tf = importlib.import_module("tensorflow")
+        tf = _import_tensorflow()
         tf.config.list_physical_devices()
     tf.get_logger().setLevel("ERROR")
+
+
+def _import_tensorflow() -> ModuleType:
+    """It makes a million objects that live to the end. Searching them for garbage takes a fifth of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        return importlib.import_module("tensorflow")
+    finally:
+        gc.freeze()
+        if was_enabled:
+            gc.enable()
+
+
+@contextmanager
+def without_graphs() -> Iterator[None]:
+    """For one caption. Making a graph takes seconds, and running its ops one by one takes less."""
+    import tensorflow as tf
+
+    before = tf.config.functions_run_eagerly()
+    tf.config.run_functions_eagerly(True)
+    try:
+        yield
+    finally:
+        tf.config.run_functions_eagerly(before)
 
 
 @contextmanager

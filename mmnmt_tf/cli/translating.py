@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,6 +13,7 @@ import click
 from mmnmt_tf.cli import options
 from mmnmt_tf.cli.sources import SourceFlags, load_translator, source_options
 from mmnmt_tf.errors import InputError
+from mmnmt_tf.runtime import without_graphs
 
 if TYPE_CHECKING:
     from mmnmt_tf.images.store import FeatureStore
@@ -60,7 +62,7 @@ def translate(
     if out:
         out.parent.mkdir(parents=True, exist_ok=True)
     search = {"n": n_best or 1, "beam": beam, "batch_size": batch_size, "tokenized": tokenized}
-    job = _Job(runs, glossary, keep_going, search)
+    job = _Job(runs, glossary, keep_going, search, one_caption=source.text is not None)
     if table:
         _translate_table(job, table, source_column, image_column, source.image_dir, out)
     else:
@@ -73,6 +75,7 @@ class _Job:
     glossary: Path | None
     keep_going: bool
     search: dict[str, Any]  # for `Translator.n_best`
+    one_caption: bool
 
     def run(
         self,
@@ -92,7 +95,9 @@ class _Job:
             images = (
                 [row.photo for row in good] if store is None else store.part([row.record.number - 1 for row in good])
             )
-            return translator().n_best([row.record.source for row in good], images, **self.search)
+            loaded = translator()
+            with without_graphs() if self.one_caption else nullcontext():
+                return loaded.n_best([row.record.source for row in good], images, **self.search)
 
         chunks = checked_chunks(rows, checker if total is None else None, self.keep_going)
         translated = translated_chunks(chunks, translate_rows, total)

@@ -6,7 +6,7 @@ from typing import Protocol
 import tensorflow as tf
 
 from mmnmt_tf.images.encoders.resnet import load_resnet
-from mmnmt_tf.images.encoders.siglip import SigLIP, read_tower
+from mmnmt_tf.images.encoders.siglip import SigLIP, Tower
 from mmnmt_tf.images.encoders.sources import weights_file, weights_fingerprint
 from mmnmt_tf.images.spec import RESNET50, SIGLIP_POOLED, FeatureSpec, spec_of_weights
 
@@ -30,4 +30,4 @@ def load_encoder(weights: str) -> ImageEncoder:
     spec = spec_of_weights(weights)
     if spec == RESNET50:
         return load_resnet(weights)
-    return SigLIP(read_tower(weights_file(weights)), pooled=spec == SIGLIP_POOLED)
+    return SigLIP(Tower(weights_file(weights)), pooled=spec == SIGLIP_POOLED)

@@ -1,6 +1,6 @@
 """The vision tower of SigLIP (Zhai et al., 2023), for inference only."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import keras
@@ -20,7 +20,8 @@ Weights = Mapping[str, tf.Tensor]  # under the names, and in the layout, of PyTo
 class SigLIP(keras.layers.Layer):
     """float32 RGB in 0..255, (N, 224, 224, 3) -> float32 (N, 14, 14, 768), or (N, 1, 1, 768) if `pooled`.
 
-    The weights are variables. As constants, TensorFlow would take half a minute to optimise the graph.
+    The weights are variables. As constants, TensorFlow would take half a minute to optimise the graph. Where no
+    graph is made, each is read as it is needed, which for one photo is quicker than setting up 340 MB of them.
     """
 
     batch_size = 2
@@ -28,10 +29,13 @@ class SigLIP(keras.layers.Layer):
     def __init__(self, arrays: Mapping[str, np.ndarray], pooled: bool) -> None:
         super().__init__(name="siglip", trainable=False, dtype="float32")
         self.spec = spec = SIGLIP_POOLED if pooled else SIGLIP
-        weights = {
-            name: tf.Variable(array, trainable=False) for name, array in arrays.items() if pooled or "head." not in name
-        }
-        self.resources = list(weights.values())
+        weights: Weights = arrays
+        self.resources = []
+        if not tf.config.functions_run_eagerly():
+            weights = {
+                name: tf.Variable(arrays[name], trainable=False) for name in arrays if pooled or "head." not in name
+            }
+            self.resources = list(weights.values())
 
         def forward(photos: tf.Tensor) -> tf.Tensor:
             patches = _patches(photos, weights)
@@ -44,11 +48,22 @@ class SigLIP(keras.layers.Layer):
         return self.forward(photos)
 
 
-def read_tower(path: Path) -> dict[str, np.ndarray]:
-    """The file also holds the text tower, which is larger."""
-    with safetensors.safe_open(path, "numpy") as file:
-        names = [name for name in file.keys() if name.startswith(_TOWER)]  # noqa: SIM118  It is no dictionary.
-        return {name.removeprefix(_TOWER): file.get_tensor(name) for name in names}
+class Tower(Mapping[str, np.ndarray]):
+    """The vision tower's weights, read from the file on demand. It also holds the text tower, which is larger."""
+
+    def __init__(self, path: Path) -> None:
+        self._file = safetensors.safe_open(path, "numpy")
+        stored = self._file.keys()
+        self._names = [name.removeprefix(_TOWER) for name in stored if name.startswith(_TOWER)]
+
+    def __getitem__(self, name: str) -> np.ndarray:
+        return self._file.get_tensor(_TOWER + name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)
 
 
 def _patches(photos: tf.Tensor, w: Weights) -> tf.Tensor:
