@@ -47,7 +47,7 @@ def start_tensorflow() -> None:
 
 
 def _import_tensorflow() -> ModuleType:
-    """It makes a million objects that live to the end. Searching them for garbage takes a fifth of the time."""
+    """Its many objects live to the end, so searching them for garbage would only cost time."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 @options.glossary
 @options.beam
 @click.option("--n-best", type=click.IntRange(1, 1000), help="Print this many, as: line ||| translation ||| score.")
-@click.option("--batch-size", type=click.IntRange(1), default=64, show_default=True, help="Changes only the speed.")
+@click.option("--batch-size", type=click.IntRange(1), default=192, show_default=True, help="Changes only the speed.")
 @click.option("--tokenized", is_flag=True, help="Write lower-cased Moses tokens, as BLEU reads them.")
 def translate(
     runs: tuple[Path, ...],

@@ -7,7 +7,7 @@ import numpy as np
 
 from mmnmt_tf.runs.loading import LoadedRun
 
-BATCH_SIZE = 64
+BATCH_SIZE = 192  # few batches mean few shapes, for each of which oneDNN compiles its kernels
 _BUDGET = 600e6  # bytes for one batch, of which two run at a time
 _FLOAT = 4
 

@@ -20,7 +20,6 @@ def search(
     limits: tf.Tensor,
     beam: Any,
     allowed: tf.Tensor | None = None,
-    shortest: Any = 1,
     length_penalty: float = 1.0,
     guidance: float = 1.0,
 ) -> Hypotheses:
@@ -52,7 +51,7 @@ def search(
                 each.append(tf.nn.log_softmax(logits + tf.gather(penalties, live // beam)))
         return _mean_probability(each) if guidance == 1 else _guided(each, guidance), states
 
-    found = beam_search(next_words, states, (memories, penalties), limits, beam, shortest, length_penalty)
+    found = beam_search(next_words, states, (memories, penalties), limits, beam, length_penalty)
     return found if allowed is None else found._replace(ids=tf.gather(words, found.ids))
 
 

@@ -49,8 +49,6 @@ class _Searched(NamedTuple):
 class Pipeline:
     """One run, or an ensemble, to which the first run's settings for decoding apply."""
 
-    exact_length: int | None = None  # forces every output's length, so that a benchmark gives toolkits equal work
-
     def __init__(self, runs: Sequence[LoadedRun], glossary: Mapping[str, str] | None = None) -> None:
         _check_compatible(runs)
         self.runs, self.models = runs, [run.model for run in runs]
@@ -117,10 +115,9 @@ class Pipeline:
         ids, lengths, scores = ensemble.search(
             self.models,
             source,
-            limits=tf.where(words > 0, self.exact_length or 2 * words + 10, 0),
+            limits=tf.where(words > 0, 2 * words + 10, 0),
             beam=beam,
             allowed=self._shortlists(source.ids),
-            shortest=self.exact_length or 1,
             length_penalty=decode.length_penalty,
             guidance=decode.guidance,
         )

@@ -38,7 +38,6 @@ def beam_search(
     memory: Nest,
     limits: tf.Tensor,
     beam: Any,
-    shortest: Any = 1,
     length_penalty: float = 1.0,
 ) -> Hypotheses:
     """The `beam` finished hypotheses of each sentence, best first. A beam of 1 is greedy decoding.
@@ -47,7 +46,7 @@ def beam_search(
     sentence stand side by side. A finished hypothesis is set aside and takes its place in the beam with it, so a
     sentence ends with exactly `beam` of them, and early poor endings can never push out a better, longer one.
     An axis of the state that starts empty may grow.
-    After `limits` words a hypothesis must end; before `shortest` it may not.
+    After `limits` words a hypothesis must end, and before its first it may not.
     """
     count = tf.size(limits)
     blank = tf.zeros([count, beam, tf.reduce_max(tf.pad(limits, [[0, 1]])) + 1], tf.int32)
@@ -65,7 +64,7 @@ def beam_search(
         enough = tf.cast(_SHRINK_AT * tf.cast(tf.size(live.sentences), tf.float32), tf.int32)
         t, live, finished, state = _while(
             lambda t, live, *_: tf.size(unfinished(live)) > enough,
-            lambda *carried: _extend(step, memory, beam, shortest, *carried),
+            lambda *carried: _extend(step, memory, beam, *carried),
             (t, live, finished, state),
             shapes[:-1],
         )
@@ -84,7 +83,6 @@ def _extend(
     step: NextWords,
     memory: Nest,
     beam: Any,
-    shortest: Any,
     t: tf.Tensor,
     live: _Live,
     finished: Hypotheses,
@@ -100,7 +98,7 @@ def _extend(
 
     # Each live hypothesis offers its `width` best words.
     must_end = t >= tf.gather(live.limits, rows // beam)  # (live,)
-    gains, words = _best_words(log_probs, beam, may_end=t >= shortest, must_end=must_end)  # (live, width)
+    gains, words = _best_words(log_probs, beam, may_end=t > 0, must_end=must_end)  # (live, width)
     width = tf.shape(words)[1]
     totals = tf.gather(flat_scores, rows)[:, None] + gains  # (live, width)
     totals = tf.tensor_scatter_nd_update(tf.fill([count * beam, width], _IMPOSSIBLE), rows[:, None], totals)

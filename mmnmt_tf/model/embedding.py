@@ -25,7 +25,8 @@ class Embedding(keras.layers.Layer):
         self.built = True
 
     def rows(self, ids: tf.Tensor) -> tf.Tensor:
-        return tf.cast(tf.gather(self.table.value, ids), self.compute_dtype)
+        # From the tensor: a variable that is gathered from is copied whenever a tied output layer reads it whole.
+        return tf.cast(tf.gather(tf.convert_to_tensor(self.table.value), ids), self.compute_dtype)
 
     def call(self, ids: tf.Tensor) -> tf.Tensor:
         return self.rows(ids) * self.factor

@@ -1,7 +1,6 @@
-"""Measures mmnmt and its peers one after another on Multi30K, and prints the ratios. Linux only.
+"""Times mmnmt and its peers in turns on Multi30K, and prints the ratios. It needs an idle Linux machine.
 
-Run it on an idle machine: python tools/benchmark --data DIR. It takes about half an hour on two cores, and keeps the
-peers' environments and a 12 GB feature store in the cache folder.
+python tools/benchmark --data DIR --paper-run RUN. The peers' environments stay in the cache folder.
 """
 
 import argparse
@@ -10,109 +9,142 @@ import os
 import re
 import subprocess
 import sys
+import time
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
+from statistics import median
 
+from job import GOAL_BLEU, Result
 from peers import PEERS, ensure_installed
-from workload import write_store, write_texts
 
+from mmnmt_tf.runtime import start_tensorflow
 from mmnmt_tf.storage import cache_dir
 
-Result = dict[str, float]
-Runners = dict[str, tuple[Path, Path]]  # a toolkit's title -> its Python and its script
-HERE = Path(__file__).parent
-OURS = Path(sys.executable), HERE / "mmnmt_runner.py"
-PARTS = ["training", "translating", "extraction"]
-# Multiply-adds for a target token, with as many source tokens: both encoder directions, keys, W_in, the decoder's
-# cell, W2, the projection and the output layer. Training takes three products of two operations for each.
-TRAINING_FLOP = 6 * 512 * (2 * 2 * 2048 + 1024 + 1536 + 2 * 2048 + 512 + 1536 + 18724)
+HERE, OURS = Path(__file__).parent, "mmnmt"
+RECIPE = "transformer_text_only.yaml"
+RACE_LIMIT = 5  # a peer is stopped at this many times our time
+USERS_ENVIRONMENT = dict(os.environ)  # before this process sets anything for its own TensorFlow
 
 
-def measure(title: str, *command: object, **environment: str) -> Result:
-    print(f"{title}: ", end="", file=sys.stderr, flush=True)
-    # Each toolkit makes its own choice of oneDNN, unless the row is about that.
-    inherited = {name: value for name, value in os.environ.items() if name != "TF_ENABLE_ONEDNN_OPTS"}
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=inherited | environment)
+def output_of(*command: object) -> str:
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=USERS_ENVIRONMENT)
     if done.returncode:
-        sys.exit(f"failed\n{done.stderr[-3000:]}")
-    print(line := done.stdout.splitlines()[-1], file=sys.stderr)
-    return json.loads(line)
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stderr[-3000:]}")
+    return done.stdout
 
 
-def table(title: str, rate: str, results: dict[str, Result], base: float, extra: dict[str, str]) -> None:
-    print(f"\n| {title} | {rate.replace('_', ' ').capitalize()} | Ratio | {' | '.join(extra.values())} |")
-    print("|---" * (3 + len(extra)) + "|")
-    for name, result in results.items():
-        cells = " | ".join(f"{result[key]:,.1f}".removesuffix(".0") if key in result else "" for key in extra)
-        print(f"| {name} | {result[rate]:,.1f} | {result[rate] / base:.2f} | {cells} |", flush=True)
+def result_of(*command: object) -> Result:
+    return json.loads(output_of(*command).splitlines()[-1])
 
 
-def time_training(peers: Runners, work: Path, full_steps: int, gflops: float) -> None:
-    results: dict[str, Result] = {}
-
-    def train(title: str, runner: tuple[Path, Path], *flags: str, share: float = 1, **environment: str) -> None:
-        steps = max(2, round(full_steps * share))
-        result = measure(title, *runner, "train", "--work", work, f"--steps={steps}", *flags, **environment)
-        results[title] = result | {"steps": steps}
-
-    for title, runner in peers.items():
-        train(title, runner)
-    train("mmnmt, text only", OURS)
-    train("mmnmt, MCB-4096 pre-attention", OURS, "--config=pre_attention.yaml")
-    train("OpenNMT-tf without oneDNN", peers["OpenNMT-tf"], share=0.2, TF_ENABLE_ONEDNN_OPTS="0")
-    tenfold = (f"--set=data.train.{key}={work}/tenfold.raw.{end}" for key, end in (("source", "en"), ("target", "de")))
-    train("mmnmt, text only, ten times the corpus", OURS, *tenfold, share=1 / 3)
-    train("mmnmt, text only, bfloat16", OURS, "--set=train.precision=bfloat16", share=0.05)
-    train("mmnmt, MCB-16000", OURS, "--config=pre_attention.yaml", "--set=model.pre_attention_size=16000", share=0.03)
-    results["Limit for text only"] = {"tokens_per_second": gflops * 1e9 / TRAINING_FLOP}
-    columns = {"steps": "Steps", "startup_seconds": "Start-up, s", "preparation_seconds": "Of it preparing"}
-    columns |= {"compile_seconds": "Of it compiling", "private_gb": "Private GB"}
-    table("Training", "tokens_per_second", results, max(results[p]["tokens_per_second"] for p in peers), columns)
+def seconds_of(*command: object) -> Result:
+    start = time.perf_counter()
+    output_of(*command)
+    return {"rate": time.perf_counter() - start}
 
 
-def time_translating(peers: Runners, work: Path) -> None:
-    runners = peers | {"mmnmt": OURS}
-    results = {title: measure(title, *runner, "translate", "--work", work) for title, runner in runners.items()}
-    base = max(results[peer]["sentences_per_second"] for peer in peers)
-    columns = {"output_tokens": "Tokens written", "startup_seconds": "Start-up, s"}
-    table("Translating", "sentences_per_second", results, base, columns)
+def do(toolkit: str, task: str, folder: Path, **more: float) -> Result:
+    python, runner = Path(sys.executable), HERE / f"{toolkit}_runner.py"
+    if toolkit != OURS:
+        python = ensure_installed(toolkit, cache_dir("benchmark"))
+    return result_of(python, runner, json.dumps({"task": task, "folder": str(folder), **more}))
 
 
-def time_extraction(data: Path, gflops: float) -> None:
-    script = sys.executable, HERE / "extraction.py", "--data", data
-    results = {
-        "Keras `predict`": measure("predict", *script, "--mode=plain"),
-        "Keras `predict` without oneDNN": measure("No oneDNN", *script, "--mode=plain", TF_ENABLE_ONEDNN_OPTS="0"),
-        "mmnmt": measure("mmnmt", *script),
+def in_turns(work: str, contestants: Mapping[str, Callable[[], Result]], turns: int) -> str:
+    """A row of the table. The first contestant is ours, and each turn's ratio is to the highest of the others."""
+    figures: dict[str, list[float]] = {name: [] for name in contestants}
+    for _ in range(turns):
+        for name, measure in contestants.items():
+            result = measure()
+            print(f"{work}, {name}: {result}", file=sys.stderr)
+            figures[name].append(result["rate"])
+    ratios = [ours / max(others) for ours, *others in zip(*figures.values(), strict=True)]
+    ours, *others = figures
+    peers = ", ".join(f"{name} {median(figures[name]):,.1f}" for name in others)
+    spread = f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+    return f"| {work} | {median(figures[ours]):,.1f} | {peers} | {spread} |"
+
+
+def toolkits(task: str, folder: Path, *peers: str, **more: float) -> dict[str, Callable[[], Result]]:
+    return {
+        PEERS[name].title if name in PEERS else name: partial(do, name, task, folder, **more) for name in (OURS, *peers)
     }
-    results["Limit"] = {"photos_per_second": gflops / results["mmnmt"]["gflop_per_photo"]}
-    base = results["Keras `predict`"]["photos_per_second"]
-    table("Extraction", "photos_per_second", results, base, {"startup_seconds": "Start-up, s"})
+
+
+class Benchmark:
+    """Each public method gives one row."""
+
+    def __init__(self, args: argparse.Namespace) -> None:
+        start_tensorflow()
+        import workload
+
+        self.args, work = args, cache_dir("benchmark") / "work"
+        self._for_training = lambda name, *config: workload.for_training(work / name, args.data, *config)
+        self._for_translating = lambda name, run: workload.for_translating(work / name, args.data, run)
+        self._published = workload.PUBLISHED_RECIPE.split()
+
+    def race(self) -> str:
+        ours = do(OURS, "race", self._for_training("race", RECIPE, self.args.set))
+        folder = self._for_training("published", "text_only.yaml", self._published)
+        limit = RACE_LIMIT * ours["seconds"]
+        results = {PEERS[name].title: do(name, "race", folder, limit=limit) for name in ("opennmt", "joeynmt")}
+        peers = ", ".join(f"{name} {r['seconds'] / 60:.1f} (BLEU {r['bleu']:.1f})" for name, r in results.items())
+        times = [result["seconds"] for result in results.values() if result["bleu"] >= GOAL_BLEU]
+        ratio = f"{min(times) / ours['seconds']:.2f}" if times else f"over {RACE_LIMIT}"
+        return f"| Minutes to {GOAL_BLEU} validation BLEU | {ours['seconds'] / 60:.1f} | {peers} | {ratio} |"
+
+    def train(self) -> str:
+        contestants = toolkits("train", self._for_training("train", RECIPE), "opennmt", "joeynmt", steps=30)
+        return in_turns("Training the Transformer, tokens/s", contestants, self.args.turns)
+
+    def train_paper(self) -> str:
+        folder = self._for_training("train_paper", "text_only.yaml")
+        contestants = toolkits("train", folder, "opennmt", "joeynmt", steps=100)
+        return in_turns("Training the paper's text-only model, tokens/s", contestants, self.args.turns)
+
+    def translate(self) -> str:
+        contestants = toolkits("translate", self._for_translating("translate", Path("en-de")), "ctranslate2")
+        return in_turns("Translating with `en-de`, sentences/s", contestants, self.args.turns)
+
+    def translate_paper(self) -> str:
+        contestants = toolkits("translate", self._for_translating("translate_paper", self.args.paper_run), "opennmt")
+        return in_turns("Translating with the paper's text-only model, sentences/s", contestants, self.args.turns)
+
+    def start(self) -> str:
+        photo, caption = min((self.args.data / "images").glob("*.jpg")), "A man in a ___ shirt is standing outside."
+        ours = partial(
+            seconds_of, sys.executable, "-m", "mmnmt_tf", "translate", "en-de", "--text", caption, "--image", photo
+        )
+        ours()  # warms the caches
+        importing = partial(seconds_of, sys.executable, "-c", "import tensorflow, tensorflow_text")
+        contestants = {OURS: ours, "importing TensorFlow": importing}
+        return in_turns("One caption and photo, seconds for the process", contestants, self.args.turns)
+
+    def extract(self) -> str:
+        script = partial(result_of, sys.executable, HERE / "extraction.py", "--data", self.args.data)
+        contestants = {OURS: script, "Keras `predict`": partial(script, "--mode=plain")}
+        return in_turns("Extracting ResNet features, photos/s", contestants, self.args.turns)
 
 
 def main() -> None:
+    rows = [name for name in vars(Benchmark) if not name.startswith("_")]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, default=os.environ.get("MMNMT_DATA", "data"), help="Multi30K's folder")
-    parser.add_argument("--steps", type=int, default=300, help="timed training steps; the side rows take fewer")
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
+    parser.add_argument("--only", nargs="+", choices=rows, default=rows)
+    parser.add_argument("--paper-run", type=Path, help="a trained run of text_only.yaml, for translate_paper")
+    parser.add_argument("--set", action="append", default=[], help=f"changes {RECIPE} for the race")
+    parser.add_argument("--turns", type=int, default=3)
     args = parser.parse_args()
-    root = cache_dir("benchmark")
-    work = root / "work"
-    write_texts(args.data, work)
-    if "training" in args.only:
-        write_store(args.data, work)
-    peers = {peer.title: (ensure_installed(name, root), peer.runner) for name, peer in PEERS.items()}
-
-    gflops = measure("Matrix product", *OURS, "limit")["gflops"]
+    if "translate_paper" in args.only and not args.paper_run:
+        parser.error("translate_paper needs --paper-run. Give it, or choose other rows with --only.")
+    args.data = args.data.resolve()
+    benchmark = Benchmark(args)
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    print(
-        f"{len(os.sched_getaffinity(0))} cores of {processor and processor[1]}; a large product: {gflops:.0f} GFLOP/s"
-    )
-    if "training" in args.only:
-        time_training(peers, work, args.steps, gflops)
-    if "translating" in args.only:
-        time_translating(peers, work)
-    if "extraction" in args.only:
-        time_extraction(args.data, gflops)
+    print(f"{len(os.sched_getaffinity(0))} cores of {processor and processor[1]}\n")
+    print("| Work | mmnmt | Against | Ratio: median (range) |\n|---|---|---|---|")
+    for row in args.only:
+        print(getattr(benchmark, row)(), flush=True)
 
 
 main()

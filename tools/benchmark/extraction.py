@@ -37,11 +37,6 @@ def plain_network() -> Any:
     return keras.models.clone_model(cut, clone_function=move_stride)
 
 
-def gflop_per_photo() -> float:
-    convolutions = [layer for layer in plain_network().layers if layer.name.endswith("_conv")]
-    return sum(2 * int(np.prod((*layer.kernel.shape, *layer.output.shape[1:3]))) for layer in convolutions) / 1e9
-
-
 def plain() -> Job:
     import keras
     import tensorflow as tf
@@ -77,7 +72,7 @@ def ours() -> Job:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="a folder with JPEG files in images/")
-    parser.add_argument("--photos", type=int, default=512)
+    parser.add_argument("--photos", type=int, default=2048)
     parser.add_argument("--mode", choices=["ours", "plain"], default="ours")
     arguments = parser.parse_args()
     paths = sorted((arguments.data / "images").glob("*.jpg"))[: arguments.photos]
@@ -85,20 +80,14 @@ def main() -> None:
         parser.error(f"--photos is {arguments.photos}, and {len(paths)} were found in {arguments.data / 'images'}")
 
     with tempfile.TemporaryDirectory() as folder:
-        started = time.perf_counter()
         start_tensorflow()
         job = ours() if arguments.mode == "ours" else plain()
-        # Start-up includes tracing. One photo over a batch makes `predict` trace for any batch size.
+        # One photo over a batch makes `predict` trace for any batch size.
         job(paths[: BATCH + 1], Path(folder, "warm.npy"))
         warm = time.perf_counter()
         job(paths, Path(folder, "features.npy"))
         rate = len(paths) / (time.perf_counter() - warm)
-    figures = {
-        "photos_per_second": rate,
-        "startup_seconds": warm - started - min(BATCH + 1, len(paths)) / rate,
-        "gflop_per_photo": gflop_per_photo(),
-    }
-    print(json.dumps({name: round(value, 3) for name, value in figures.items()}))
+    print(json.dumps({"rate": rate}))
 
 
 if __name__ == "__main__":

@@ -8,11 +8,10 @@ from pathlib import Path
 
 @dataclass(frozen=True)
 class Peer:
-    """A toolkit's name in print, what pip installs for it, and the script that its Python runs."""
+    """A toolkit's name in print, and what pip installs for it. Its Python runs NAME_runner.py."""
 
     title: str
     requirements: tuple[str, ...]
-    runner: Path
 
 
 PEERS = {
@@ -20,13 +19,15 @@ PEERS = {
         title="OpenNMT-tf",
         # The extra allows a range of TensorFlow releases, and speed depends on which one it is.
         requirements=("OpenNMT-tf[tensorflow]==2.32.0", "tensorflow==2.12.1", "tensorflow-text==2.12.1"),
-        runner=Path(__file__).with_name("opennmt_runner.py"),
     ),
     "joeynmt": Peer(
         title="JoeyNMT",
         # JoeyNMT imports importlib_metadata without declaring it.
         requirements=("joeynmt==2.3.0", "torch==2.13.0", "importlib_metadata"),
-        runner=Path(__file__).with_name("joeynmt_runner.py"),
+    ),
+    "ctranslate2": Peer(
+        title="CTranslate2",
+        requirements=("ctranslate2==4.9.5",),
     ),
 }
 

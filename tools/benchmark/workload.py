@@ -1,48 +1,60 @@
-"""The files that every toolkit is timed on."""
+"""Writes what every toolkit is timed on: a folder with the tokens and the model's shape of one of our configs."""
 
-from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
+from job import write_lines
 
-from mmnmt_tf.data.lines import read_lines
-from mmnmt_tf.runtime import start_tensorflow
-from mmnmt_tf.storage import write_text, written_aside
+from mmnmt_tf.config import Config, dump_config, load_config
+from mmnmt_tf.data.codecs import Codec
+from mmnmt_tf.data.corpus import load_corpus
+from mmnmt_tf.data.vocabularies import Vocabularies, encode_lines
+from mmnmt_tf.runs.folder import RunFolder
+from mmnmt_tf.runs.loading import load_vocabularies
+from mmnmt_tf.storage import write_json
 
-_DISTINCT_PHOTOS = 200
-
-
-def write_texts(data: Path, work: Path) -> None:
-    """Multi30K's text, raw and tokenised, and the same ten times over."""
-    work.mkdir(parents=True, exist_ok=True)
-    task = data / "data" / "task1"
-
-    def write(name: str, lines: list[str]) -> None:
-        write_text(work / name, "".join(f"{line}\n" for line in lines))
-
-    for language in ("en", "de"):
-        tokenized = read_lines(task / "tok" / f"train.lc.norm.tok.{language}")
-        write(f"train.{language}", tokenized)
-        write(f"vocab.{language}", [word for word, _ in Counter(" ".join(tokenized).split()).most_common()])
-        raw = read_lines(task / "raw" / f"train.{language}.gz")
-        write(f"train.raw.{language}", raw)
-        write(f"tenfold.raw.{language}", raw * 10)
-        write(f"val.raw.{language}", raw[:_DISTINCT_PHOTOS])
-    write("test.en", read_lines(task / "tok" / "test_2016_flickr.lc.norm.tok.en"))
+# The small Transformer of Wu et al. (2021), which the peers race with.
+PUBLISHED_RECIPE = """
+text.subwords=bpe text.subword_size=10000 text.joint=true model.tie_embeddings=all model.architecture=transformer
+model.hidden_size=128 model.embedding_size=128 model.feed_forward_size=256 model.encoder_layers=4 model.decoder_layers=4
+train.label_smoothing=0.1 train.learning_rate=5e-3 train.warmup_steps=2000 train.batch_tokens=8000
+"""
 
 
-def write_store(data: Path, work: Path) -> None:
-    """A map for each training pair, from a few photos repeated."""
-    if (work / "train.npy").exists():
-        return
-    start_tensorflow()
-    from mmnmt_tf.images.extractor import extract_to_file
+def for_training(folder: Path, data: Path, config_file: str, settings: Sequence[str] = ()) -> Path:
+    config = load_config(config_file, settings)
+    corpus = load_corpus(config, data)
+    vocabularies = Vocabularies.learn(config, corpus)
+    _describe(folder, config, vocabularies, data=str(data))
+    for name, split in (("train", corpus.train), ("val", corpus.val)):
+        sources, targets = vocabularies.training_pairs(split)
+        _write_ids(folder / f"{name}.en", vocabularies.source, sources)
+        _write_ids(folder / f"{name}.de", vocabularies.target, targets)
+    write_json(folder / "references.json", corpus.val.references)
+    return folder
 
-    photos = sorted((data / "images").glob("*.jpg"))[:_DISTINCT_PHOTOS]
-    extract_to_file(photos, work / "val.npy", "timm/resnet50.a1_in1k")
-    maps, pairs = np.load(work / "val.npy"), len(read_lines(work / "train.en"))
-    with written_aside(work / "train.npy") as path:
-        store = np.lib.format.open_memmap(path, "w+", maps.dtype, (pairs, *maps.shape[1:]))
-        for row in range(pairs):
-            store[row] = maps[row % len(maps)]
-        store.flush()
+
+def for_translating(folder: Path, data: Path, run: Path) -> Path:
+    """mmnmt's runner adds steps.json, the lengths to which the peers are held."""
+    config = RunFolder(run).config()
+    vocabularies = load_vocabularies(RunFolder(run), config)
+    test = load_corpus(config, data).test
+    assert test, f"{run} has no test split."
+    _describe(folder, config, vocabularies, run=str(run), sources=test.source)
+    _write_ids(folder / "test.en", vocabularies.source, vocabularies.training_pairs(test)[0])
+    write_json(folder / "references.json", test.references)
+    return folder
+
+
+def _describe(folder: Path, config: Config, vocabularies: Vocabularies, **for_mmnmt: object) -> None:
+    folder.mkdir(parents=True, exist_ok=True)
+    write_json(folder / "config.json", config.model_dump(mode="json"))
+    (folder / "config.yaml").write_text(dump_config(config), encoding="utf-8")
+    write_json(folder / "mmnmt.json", for_mmnmt)
+    write_json(folder / "pieces.json", vocabularies.target.labels)
+    for language, codec in (("en", vocabularies.source), ("de", vocabularies.target)):
+        write_lines(folder / f"vocab.{language}", [str(id_) for id_ in range(len(codec.labels))])
+
+
+def _write_ids(path: Path, codec: Codec, lines: Sequence[str]) -> None:
+    write_lines(path, [" ".join(map(str, ids)) for ids in encode_lines(codec, lines)])

@@ -1,0 +1,99 @@
+"""What one toolkit is asked to do, and how that is timed. Every toolkit's Python imports this.
+
+The peers read words as decimal ids, which `workload.py` writes, so that all toolkits work on the same tokens.
+"""
+
+import json
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, NoReturn
+
+STARTED = time.perf_counter()  # before a runner imports its toolkit
+BEAM, BATCH_SIZE = 5, 64  # for translating; mmnmt keeps its own default batch
+GOAL_BLEU = 36
+_WARM_UP_STEPS = 10
+_VALIDATE_EVERY = 100
+
+Result = dict[str, float]
+
+
+class Job(NamedTuple):
+    task: str  # "race", "train" or "translate"
+    folder: Path  # of the workload
+    steps: int = 0  # to time, in "train"
+    limit: float = 0  # seconds, in "race"
+
+    def lines(self, name: str) -> list[str]:
+        return (self.folder / name).read_text(encoding="utf-8").splitlines()
+
+    def read(self, name: str) -> Any:
+        return json.loads((self.folder / f"{name}.json").read_bytes())
+
+    def held_batches(self) -> list[tuple[list[str], int]]:
+        """The test sentences by length, each batch with the mean number of steps of mmnmt's translations of it."""
+        pairs = sorted(zip(self.lines("test.en"), self.read("steps"), strict=True), key=lambda p: len(p[0].split()))
+        batches = [pairs[start : start + BATCH_SIZE] for start in range(0, len(pairs), BATCH_SIZE)]
+        return [([line for line, _ in batch], round(sum(n for _, n in batch) / len(batch))) for batch in batches]
+
+
+class _Finished(Exception):
+    """Leaves a toolkit's training loop, with the result."""
+
+
+def finish(**result: float) -> NoReturn:
+    raise _Finished(result)
+
+
+def elapsed() -> float:
+    return time.perf_counter() - STARTED
+
+
+class Referee:
+    """A peer calls this after each training step. It ends the training once it has its figure."""
+
+    def __init__(self, job: Job, translate: Callable[[], Sequence[str]]) -> None:
+        self.job, self.translate = job, translate  # greedy, on the validation sentences
+        self.readings: list[tuple[float, int]] = []
+        self.best = 0.0
+
+    def __call__(self, tokens: int) -> None:
+        """`tokens`: all target tokens so far, end marks included."""
+        self.readings.append((elapsed(), tokens))
+        if self.job.task == "train" and len(self.readings) == _WARM_UP_STEPS + self.job.steps:
+            start, before = self.readings[_WARM_UP_STEPS - 1]
+            finish(rate=(tokens - before) / (elapsed() - start))
+        if self.job.task == "race":
+            seconds = elapsed()
+            if seconds > self.job.limit or len(self.readings) % _VALIDATE_EVERY == 0:
+                self.best = max(self.best, self._bleu())
+            if seconds > self.job.limit or self.best >= GOAL_BLEU:
+                finish(seconds=elapsed(), bleu=self.best, steps=len(self.readings))
+
+    def _bleu(self) -> float:
+        import sacrebleu
+
+        pieces = self.job.read("pieces")
+        lines = ["".join(pieces[int(id_)] for id_ in line.split() if id_.isdigit()) for line in self.translate()]
+        lines = [line.replace("▁", " ").strip() for line in lines]
+        return sacrebleu.corpus_bleu(lines, [self.job.read("references")], tokenize="none", force=True).score
+
+
+def write_lines(path: Path, lines: Sequence[str]) -> str:
+    path.write_text("".join(f"{line}\n" for line in lines), encoding="utf-8")
+    return str(path)
+
+
+def run(**tasks: Callable[[Job, Path], None]) -> None:
+    """Do the job on the command line in a scratch folder, and print its result as one line of JSON."""
+    fields = json.loads(sys.argv[1])
+    job = Job(**fields | {"folder": Path(fields["folder"])})
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            tasks[job.task](job, Path(scratch))
+        except _Finished as finished:
+            print(json.dumps(finished.args[0]))
+            return
+    sys.exit(f"{job.task} ended without a result.")
