@@ -35,7 +35,8 @@ def latex(rows: Rows) -> list[str]:
 def _cells(row: dict[str, Any]) -> list[str]:
     lines = f"{row['lines']:,}" if row["scored"] == row["lines"] else f"{row['scored']:,} of {row['lines']:,}"
     scores = [f"{row[mode][metric]:.2f}" if row["scored"] else "-" for mode, metric in _SCORES.values()]
-    return [row["run"], row["test_set"], lines, f"{row['with_photo']:,}", *scores]
+    name = f"{row['run']} (with {row['extra_data']})" if row["extra_data"] else row["run"]
+    return [name, row["test_set"], lines, f"{row['with_photo']:,}", *scores]
 
 
 def _notes(rows: Rows) -> list[str]:

@@ -67,6 +67,7 @@ def score_test_set(translator: "Translator", test: EvaluationSet, beam: int | No
     pipeline = translator.pipeline
     kept = [line for line, photo in enumerate(test.photos) if photo or not pipeline.needs_photo]
     row = {
+        "extra_data": pipeline.config.data.extra_data,
         "test_set": test.name,
         "lines": len(test.sources),
         "scored": len(kept),

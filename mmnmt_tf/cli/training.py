@@ -51,6 +51,7 @@ def _describe(report: dict[str, Any], out: Path) -> list[str]:
     return [
         f"{out}: {report['steps']:,} steps on {report['training_pairs']:,} pairs, stopped by {report['stopped_by']}; "
         f"model of step {best}, beam {report['beam']}",
+        *([f"Trained with {report['extra_data']}."] if "extra_data" in report else []),
         *([f"val  {describe(report['val_before'])}, before training"] if "val_before" in report else []),
         *(f"{name:<5}{describe(report[name])}" for name in ("val", "test") if name in report),
         f"METEOR: {report['val']['signatures']['meteor']}",

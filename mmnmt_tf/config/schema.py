@@ -66,6 +66,8 @@ class DataConfig(Section):
     more_train: tuple[SplitFiles, ...] = ()  # no key: in a file, `train` is a list, and these follow its first part
     val: SplitFiles = SplitFiles()
     test: SplitFiles = SplitFiles()
+    extra_data: str | None = None
+    """A name for any training data beyond the usual, such as `task 2`. It is printed beside the run's scores."""
     hold_out: Annotated[float, Field(gt=0, lt=1)] | None = None
     """Validate on this share of the training pairs, or of their first part, in place of `data.val`."""
     source_column: str | None = None

@@ -40,6 +40,8 @@ class Scoring:
     def write_report(self, training: Mapping[str, Any]) -> dict[str, Any]:
         """`training` is what the report says of how the model came about."""
         report = {**training, "beam": self.config.decode.beam, "val": self.scores("val")[0]}
+        if self.config.data.extra_data:
+            report["extra_data"] = self.config.data.extra_data
         test_file = self.folder.path / f"test.{self.config.data.target_language}"
         if self.corpus.test:
             report["test"], lines = self.scores("test")

@@ -122,3 +122,12 @@ def test_finetuning_it_teaches_a_word_that_it_has_never_seen(tmp_path):
     assert "val_before" in json.loads((tmp_path / "run/report.json").read_bytes())
     moved = shutil.move(tmp_path / "run", tmp_path / "moved")
     assert "Ritzel" in Translator.load(moved).translate(["A woman buys a sprocket."])[0]
+
+
+@pytest.mark.slow
+def test_one_caption_without_graphs_is_translated_as_with_them(translator, multi30k):
+    caption, photo = "A ___ is standing outside. Marta waves.", min((multi30k / "images").glob("*.jpg"))
+    (expected,) = translator.n_best([caption], [photo], 1)[0]
+    _, text, score = output("translate", "en-de", "--text", caption, "--image", photo, "--n-best", 1).split(" ||| ")
+    assert (text, float(score)) == (expected.text, pytest.approx(expected.score, abs=1e-3))
+    assert not tf.config.functions_run_eagerly()
