@@ -1,6 +1,7 @@
 """Times mmnmt through its real trainer and translator."""
 
 import os
+import resource
 import time
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,10 @@ from job import BATCH_SIZE, BEAM, GOAL_BLEU, Job, elapsed, finish, run
 import mmnmt_tf
 from mmnmt_tf.runtime import start_tensorflow
 from mmnmt_tf.storage import write_json
+
+
+def peak_memory() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
 
 
 def race(job: Job, scratch: Path) -> None:
@@ -44,7 +49,8 @@ def train(job: Job, scratch: Path) -> None:
     def stepped(step: int, logs: Any) -> None:
         readings.append((time.perf_counter(), logs["tokens"]))
         if len(readings) > job.steps:  # the first step also starts the input pipeline
-            finish(rate=sum(tokens for _, tokens in readings[1:]) / (readings[-1][0] - readings[0][0]))
+            rate = sum(tokens for _, tokens in readings[1:]) / (readings[-1][0] - readings[0][0])
+            finish(rate=rate, peak_gb=peak_memory())
 
     trainer.fit([keras.callbacks.LambdaCallback(on_train_batch_end=stepped)])
 
@@ -63,7 +69,8 @@ def translate(job: Job, scratch: Path) -> None:
     translations = search(lines)
     rate = len(lines) / (time.perf_counter() - start)
     write_json(job.folder / "steps.json", (translator.pipeline.vocabularies.target.lengths(translations) + 1).tolist())
-    finish(rate=rate, bleu=bleu(list(map(translator.for_scoring, translations)), job.read("references"), "de"))
+    score = bleu(list(map(translator.for_scoring, translations)), job.read("references"), "de")
+    finish(rate=rate, bleu=score, peak_gb=peak_memory())
 
 
 if __name__ == "__main__":
