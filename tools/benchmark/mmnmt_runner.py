@@ -1,7 +1,6 @@
 """Times mmnmt through its real trainer and translator."""
 
 import os
-import resource
 import time
 from pathlib import Path
 from typing import Any
@@ -14,7 +13,8 @@ from mmnmt_tf.storage import write_json
 
 
 def peak_memory() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    """In GB. `getrusage` would count what the benchmark's own process held when it started this one."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
 
 
 def race(job: Job, scratch: Path) -> None:
