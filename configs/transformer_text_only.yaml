@@ -32,4 +32,5 @@ train:
   precision: bfloat16
 decode:
   beam: 5
+  prune: 2.5
   split_sentences: true

@@ -26,3 +26,5 @@ train:
   label_smoothing: 0.1
   batch_size: 128
   validate_every: 454
+decode:
+  prune: 2.5

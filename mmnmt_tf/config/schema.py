@@ -248,6 +248,8 @@ class DecodeConfig(Section):
     """A translation's score is its log-probability over its length to this power. Raise it for longer ones."""
     guidance: Annotated[float, Field(ge=0, le=10)] = 1.0
     """γ: search by text + γ × (with photo − text), in log-probabilities. Any other value than 1 doubles the work."""
+    prune: Annotated[float, Field(gt=0)] | None = None
+    """Drop a hypothesis whose log-probability falls this far below the best one's. An n-best list keeps them all."""
     split_sentences: bool = False
     """Translate a line's sentences one by one."""
     shortlist: Count | None = None

@@ -22,6 +22,7 @@ def search(
     allowed: tf.Tensor | None = None,
     length_penalty: float = 1.0,
     guidance: float = 1.0,
+    prune: Any = math.inf,
 ) -> Hypotheses:
     """`allowed` (batch, words) is each sentence's shortlist. Under `guidance`, each model also runs without photos."""
     sources = [source] * len(models)
@@ -51,7 +52,7 @@ def search(
                 each.append(tf.nn.log_softmax(logits + tf.gather(penalties, live // beam)))
         return _mean_probability(each) if guidance == 1 else _guided(each, guidance), states
 
-    found = beam_search(next_words, states, (memories, penalties), limits, beam, length_penalty)
+    found = beam_search(next_words, states, (memories, penalties), limits, beam, length_penalty, prune)
     return found if allowed is None else found._replace(ids=tf.gather(words, found.ids))
 
 

@@ -120,6 +120,7 @@ class Pipeline:
             allowed=self._shortlists(source.ids),
             length_penalty=decode.length_penalty,
             guidance=decode.guidance,
+            prune=tf.where(n_best > 1, math.inf, decode.prune or math.inf),
         )
         labels = self.vocabularies.target.label_table()
         if masked:

@@ -1,5 +1,6 @@
 """Beam search as the lecture notes give it, for a batch of sentences, inside the graph. It knows no model."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -39,6 +40,7 @@ def beam_search(
     limits: tf.Tensor,
     beam: Any,
     length_penalty: float = 1.0,
+    prune: Any = math.inf,
 ) -> Hypotheses:
     """The `beam` finished hypotheses of each sentence, best first. A beam of 1 is greedy decoding.
 
@@ -46,6 +48,8 @@ def beam_search(
     sentence stand side by side. A finished hypothesis is set aside and takes its place in the beam with it, so a
     sentence ends with exactly `beam` of them, and early poor endings can never push out a better, longer one.
     An axis of the state that starts empty may grow.
+    A hypothesis is dropped once its log-probability is more than `prune` below the best of its sentence at that
+    step, so fewer may finish.
     After `limits` words a hypothesis must end, and before its first it may not.
     """
     count = tf.size(limits)
@@ -64,7 +68,7 @@ def beam_search(
         enough = tf.cast(_SHRINK_AT * tf.cast(tf.size(live.sentences), tf.float32), tf.int32)
         t, live, finished, state = _while(
             lambda t, live, *_: tf.size(unfinished(live)) > enough,
-            lambda *carried: _extend(step, memory, beam, *carried),
+            lambda *carried: _extend(step, memory, beam, prune, *carried),
             (t, live, finished, state),
             shapes[:-1],
         )
@@ -83,6 +87,7 @@ def _extend(
     step: NextWords,
     memory: Nest,
     beam: Any,
+    prune: Any,
     t: tf.Tensor,
     live: _Live,
     finished: Hypotheses,
@@ -116,7 +121,8 @@ def _extend(
     ended = taken & tf.equal(words, _END)  # (sentences, beam)
     finished = _set_aside(finished, Hypotheses(ids, tf.fill(tf.shape(words), t), scores), ended, live, beam)
     wanted = live.wanted - tf.reduce_sum(tf.cast(ended, tf.int32), axis=1)  # (sentences,)
-    live = live._replace(wanted=wanted, ids=ids, scores=tf.where(taken & ~ended, scores, _IMPOSSIBLE))
+    goes_on = taken & ~ended & (scores >= scores[:, :1] - prune)  # (sentences, beam)
+    live = live._replace(wanted=wanted, ids=ids, scores=tf.where(goes_on, scores, _IMPOSSIBLE))
     parent_rows = tf.reshape(tf.range(count)[:, None] * beam + parents, [-1])  # (sentences × beam,)
     return t + 1, live, finished, _rows(state, parent_rows)
 

@@ -3,7 +3,12 @@
 import re
 
 # What the installed configs gave these keys when format 1 was current.
-FORMAT_1_SETTINGS = {"model.scale_embeddings": False, "model.scale_fusion": False, "text.rules": 1}
+FORMAT_1_SETTINGS = {
+    "model.scale_embeddings": False,
+    "model.scale_fusion": False,
+    "text.rules": 1,
+    "decode.prune": None,
+}
 
 
 def current_weight_name(name: str) -> str:

@@ -27,12 +27,12 @@ def next_log_probs(table, prefix):
 
 
 @tf.function(reduce_retracing=True, autograph=False)
-def _search(table, limits, beam, length_penalty):
+def _search(table, limits, beam, length_penalty, prune):
     def step(previous, state, table, live):
         state = (7 * state + previous) % STATES
         return tf.gather_nd(table, tf.stack([live // beam, tf.gather(state, live)], axis=1)), state
 
-    return beam_search(step, tf.ones_like(limits), table, limits, beam, length_penalty=length_penalty)
+    return beam_search(step, tf.ones_like(limits), table, limits, beam, length_penalty=length_penalty, prune=prune)
 
 
 def as_lists(found):
@@ -43,11 +43,11 @@ def as_lists(found):
     ]
 
 
-def search(table, limits, beam, length_penalty=1.0):
-    return as_lists(_search(tf.constant(table), tf.constant(limits), tf.constant(beam), tf.constant(length_penalty)))
+def search(table, limits, beam, length_penalty=1.0, prune=np.inf):
+    return as_lists(_search(*map(tf.constant, (table, limits, beam, length_penalty, prune))))
 
 
-def lecture_search(log_probs, limit, beam):
+def lecture_search(log_probs, limit, beam, prune=np.inf):
     live, finished = [((), 0.0)], []
     while live:
         candidates = [
@@ -58,7 +58,7 @@ def lecture_search(log_probs, limit, beam):
         ]
         best = sorted(candidates, key=lambda each: -each[1])[: beam - len(finished)]
         finished += [(words[:-1], total / len(words)) for words, total in best if words[-1] == 0]
-        live = [each for each in best if each[0][-1] != 0]
+        live = [each for each in best if each[0][-1] != 0 and each[1] >= best[0][1] - prune]
     return sorted(finished, key=lambda each: -each[1])
 
 
@@ -77,6 +77,14 @@ def test_a_narrow_beam_is_the_lecture_notes_search_for_each_sentence_alone(beam,
     models, limits = tables(beam, 12, words), [9, 0, 3, 12, 1, 7, 7, 2, 15, 4, 6, 8]
     for table, limit, found in zip(models, limits, search(models, limits, beam), strict=True):
         assert found == lecture_search(lambda prefix, table=table: next_log_probs(table, prefix), limit, beam)
+
+
+def test_pruning_drops_the_hypotheses_that_fall_behind():
+    models, limits = tables(3, 6, words=7), [9, 0, 3, 12, 1, 7]
+    pruned = search(models, limits, 5, prune=1.0)
+    for table, limit, found in zip(models, limits, pruned, strict=True):
+        assert found == lecture_search(lambda prefix, table=table: next_log_probs(table, prefix), limit, 5, prune=1.0)
+    assert sum(map(len, pruned)) < sum(map(len, search(models, limits, 5)))
 
 
 @pytest.mark.parametrize("shortlisted", [False, True])

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import tensorflow as tf
 
+from mmnmt_tf.fast.small_ops import batch_matmul, softmax
 from mmnmt_tf.fast.xla import fused_by_row
 from mmnmt_tf.layers.base import BaseLayer
 
@@ -37,9 +38,9 @@ class MultiHeadAttention(BaseLayer):
         Returns the joined heads (batch, queries, width), and their mean weights (batch, queries, positions).
         """
         queries = self._by_head(self.query(x))  # (batch, heads, queries, head size)
-        scores = tf.matmul(queries, memory.keys, transpose_b=True)  # (batch, heads, queries, positions)
-        weights = tf.nn.softmax(tf.where(mask[:, None], tf.cast(scores, tf.float32) * self.head_size**-0.5, -1e9))
-        contexts = tf.matmul(tf.cast(weights, memory.values.dtype), memory.values)  # (batch, heads, queries, head size)
+        scores = batch_matmul(queries, memory.keys, transpose_b=True)  # (batch, heads, queries, positions)
+        weights = softmax(tf.where(mask[:, None], tf.cast(scores, tf.float32) * self.head_size**-0.5, -1e9))
+        contexts = batch_matmul(tf.cast(weights, queries.dtype), memory.values)  # (batch, heads, queries, head size)
         joined = tf.reshape(tf.transpose(contexts, [0, 2, 1, 3]), [tf.shape(x)[0], tf.shape(x)[1], self.width])
         return joined, tf.reduce_mean(weights, axis=1)
 

@@ -106,6 +106,7 @@ decode:
   beam: 5
   length_penalty: 1.0
   guidance: 1.0
+  prune: 2.5
   split_sentences: true
   shortlist: null
   unknown: keep
