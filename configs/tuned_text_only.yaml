@@ -1,4 +1,4 @@
-# Our best recurrent recipe without photos. docs/results.md gives its scores and the candidates that it beat.
+# Our best recurrent recipe without photos. docs/results.md gives its scores and the reasons for its settings.
 text:
   subwords: bpe
   subword_size: 6000
