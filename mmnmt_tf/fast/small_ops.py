@@ -1,4 +1,4 @@
-"""The product and the softmax of attention, for the many small matrices of a decoding step.
+"""The product and the softmax of the Transformer's attention, for the many small matrices of a decoding step.
 
 oneDNN compiles a kernel for each new shape of `tf.matmul` and `tf.nn.softmax`. Nearly every step of a search has new
 shapes, and compiling takes longer than the arithmetic. These give the same results by ops that oneDNN leaves alone.

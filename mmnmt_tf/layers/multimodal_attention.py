@@ -7,7 +7,6 @@ import keras
 import tensorflow as tf
 
 from mmnmt_tf.fast.journal import remember
-from mmnmt_tf.fast.small_ops import batch_matmul, softmax
 from mmnmt_tf.layers.base import BaseLayer, Shape, find_class
 from mmnmt_tf.layers.fusions import make_fusion
 from mmnmt_tf.layers.scorers import SCORERS, Scorer
@@ -104,8 +103,8 @@ class MultimodalAttention(BaseLayer):
         contexts, weights = [], []
         for scorer, (values, keys, mask, gain) in zip(self.scorers, memory, strict=True):
             scores = remember(scorer.score(query, keys))  # (batch, beam, positions)
-            alpha = softmax(tf.where(mask[:, None], tf.cast(scores, tf.float32), -1e9))
-            context = batch_matmul(tf.cast(alpha, values.dtype) * gain[:, None], values)  # (batch, beam, width)
+            alpha = tf.nn.softmax(tf.where(mask[:, None], tf.cast(scores, tf.float32), -1e9))
+            context = tf.matmul(tf.cast(alpha, values.dtype) * gain[:, None], values)  # (batch, beam, width)
             weights.append(alpha)
             contexts.append(remember(context))
         if self.stand_in is not None:
