@@ -49,7 +49,7 @@ def beam_search(
     sentence ends with exactly `beam` of them, and early poor endings can never push out a better, longer one.
     An axis of the state that starts empty may grow.
     A hypothesis is dropped once its log-probability is more than `prune` below the best of its sentence at that
-    step, so fewer may finish.
+    step. Only then may fewer than `beam` finish.
     After `limits` words a hypothesis must end, and before its first it may not.
     """
     count = tf.size(limits)
