@@ -29,7 +29,7 @@ train:
   label_smoothing: 0.1
   batch_tokens: 4096
   validate_every: 400
-  precision: bfloat16
+  precision: auto
 decode:
   beam: 5
   prune: 2.5

@@ -26,4 +26,5 @@ def test_stored_translations_give_the_reported_bleu(multi30k):
 @pytest.mark.parametrize("name", ["tuned", "tuned_text_only", "transformer"])
 def test_the_shipped_recipe_is_the_one_that_was_scored(name):
     scored = load_config(RESULTS / name / "config.yaml", ["decode.prune=2.5"])  # scored unpruned, as the docs say
-    assert load_config(f"{name}.yaml", [f"seed={scored.seed}"]) == scored
+    precision = ["train.precision=bfloat16"] if name == "transformer" else []  # what `auto` is on that run's processor
+    assert load_config(f"{name}.yaml", [f"seed={scored.seed}", *precision]) == scored

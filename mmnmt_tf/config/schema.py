@@ -228,8 +228,8 @@ class TrainConfig(Section):
     """Steps between checkpoints. Each validation writes one too."""
     log_every: Count = 50
     """Steps between loss records."""
-    precision: Literal["float32", "bfloat16", "float16"] = "float32"
-    """Mixed precision. Weights, FFTs and softmaxes stay in float32; `float16` adds loss scaling."""
+    precision: Literal["float32", "bfloat16", "float16", "auto"] = "float32"
+    """Mixed precision; `auto` is `bfloat16` if the hardware has it. Weights, FFTs and softmaxes stay in float32."""
     xla: bool = True
     """Compile the recurrent steps and the update. Turn it off for runs of a few steps."""
     distribute: Literal["none", "mirrored", "multi_worker"] = "none"

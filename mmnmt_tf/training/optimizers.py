@@ -4,6 +4,7 @@ import keras
 import tensorflow as tf
 
 from mmnmt_tf.config.schema import TrainConfig
+from mmnmt_tf.training.precision import choose_precision
 
 
 class HalfPrecisionMuon(keras.optimizers.Muon):
@@ -21,7 +22,7 @@ class HalfPrecisionMuon(keras.optimizers.Muon):
 
 def make_optimizer(train: TrainConfig) -> keras.optimizers.Optimizer:
     decay = train.weight_decay or None
-    muon = HalfPrecisionMuon if train.precision == "bfloat16" else keras.optimizers.Muon
+    muon = HalfPrecisionMuon if choose_precision(train.precision) == "bfloat16" else keras.optimizers.Muon
     kinds: dict[str, tuple[type[keras.optimizers.Optimizer], dict[str, float | None]]] = {
         "adam": (keras.optimizers.Adam, {"epsilon": 1e-8}),
         "adadelta": (keras.optimizers.Adadelta, {"epsilon": 1e-6}),

@@ -28,6 +28,7 @@ from mmnmt_tf.training.cluster import Cluster
 from mmnmt_tf.training.feed import training_data
 from mmnmt_tf.training.image_source import find_image_source
 from mmnmt_tf.training.optimizers import make_optimizer
+from mmnmt_tf.training.precision import choose_precision
 from mmnmt_tf.training.progress import Progress, best_steps
 from mmnmt_tf.training.records import Records, training_state
 from mmnmt_tf.training.resuming import LENGTH_KEYS, Action, changed_settings, stored_progress
@@ -58,12 +59,13 @@ class Trainer:
         self.images = find_image_source(config, corpus, weights_named, self.earlier)
         self.config = config = with_values(config, {"images.weights": self.images.weights or config.images.weights})
         self.vocabularies = self._vocabularies()
+        self.precision = choose_precision(config.train.precision)
         self.progress = Progress()
         self._last_bleu: float | None = None
 
         keras.utils.set_random_seed(config.seed)
         with self.cluster.strategy.scope():
-            self.model = new_model(config, self.vocabularies, self.images.spec, config.train.precision)
+            self.model = new_model(config, self.vocabularies, self.images.spec, self.precision)
             if action is not Action.SCORE:
                 TrainStep(
                     self.model, make_optimizer(config.train), l2=config.train.l2, use_xla=config.train.xla
@@ -106,7 +108,8 @@ class Trainer:
         first = rate, callbacks.Steps(state), validation, callbacks.ResumableEarlyStopping(state)
         sizes = " and ".join(f"{len(codec.labels):,}" for codec in (self.vocabularies.source, self.vocabularies.target))
         log.info(f"{len(self.corpus.train.source):,} pairs, vocabularies of {sizes}, {self._parameters():,} weights.")
-        log.info(f"Training on {self.cluster.describe()}." + " The first steps compile, and are slow." * train.xla)
+        slow_start = " The first steps compile, and are slow." if train.xla else ""
+        log.info(f"Training on {self.cluster.describe()}, in {self.precision}.{slow_start}")
         with state.signals_deferred():
             if progress.validation_due(train):  # a signal cut it short last time
                 validation.run()

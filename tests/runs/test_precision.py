@@ -1,0 +1,42 @@
+import keras
+import pytest
+import tensorflow as tf
+
+from mmnmt_tf.config import load_config
+from mmnmt_tf.training import precision
+from mmnmt_tf.training.optimizers import HalfPrecisionMuon, make_optimizer
+from mmnmt_tf.training.precision import choose_precision
+
+
+@pytest.fixture
+def machine(tmp_path, monkeypatch):
+    def pretend(flags=None, gpus=()):
+        monkeypatch.setattr(precision, "_CPU_INFO", tmp_path / "cpuinfo")
+        if flags:
+            (tmp_path / "cpuinfo").write_text(f"model name\t: A processor\nflags\t\t: fpu {flags}\n")
+        monkeypatch.setattr(tf.config, "get_visible_devices", lambda kind: list(gpus))
+        monkeypatch.setattr(tf.config.experimental, "get_device_details", lambda gpu: {"compute_capability": gpu})
+
+    return pretend
+
+
+@pytest.mark.parametrize(
+    ("flags", "gpus", "wanted"),
+    [
+        ("avx2 avx512f avx512_bf16", [], "bfloat16"),
+        ("avx2 avx512f avx512_vnni", [], "float32"),
+        (None, [], "float32"),
+        ("avx2", [(8, 6)], "bfloat16"),
+        ("avx512_bf16", [(8, 6), (7, 5)], "float32"),
+    ],
+)
+def test_auto_is_bfloat16_only_where_every_training_device_has_it(machine, flags, gpus, wanted):
+    machine(flags, gpus)
+    assert choose_precision("auto") == wanted
+
+
+def test_the_recipe_emulates_no_bfloat16_unless_it_is_told_to(machine):
+    machine("avx2")
+    assert type(make_optimizer(load_config("transformer.yaml").train)) is keras.optimizers.Muon
+    insisting = load_config("transformer.yaml", ["train.precision=bfloat16"])
+    assert type(make_optimizer(insisting.train)) is HalfPrecisionMuon
