@@ -41,9 +41,9 @@ def _bytes(run: LoadedRun, lengths: np.ndarray, has_photo: np.ndarray, hypothese
     pooled = 0 if model.pre_attention == "none" else max(model.pre_attention_size, 2 * model.hidden_size)
     for_sentence = 24 * lengths * model.hidden_size + positions * (4 * width + 5 * pooled)
     attention = 2 * (lengths + positions) * model.hidden_size
-    state: Any = 24 * model.hidden_size + 8 * model.fusion_size
-    if model.architecture == "transformer":  # keys and values for the longest translation
-        state += 6 * model.decoder_layers * (2 * lengths + 10) * model.hidden_size
+    state: Any = (24 + 3 * lengths) * model.hidden_size + 8 * model.fusion_size  # with its copy of the words' memory
+    if model.architecture == "transformer":  # keys and values for the longest translation, and for the words
+        state += model.decoder_layers * (6 * (2 * lengths + 10) + 2 * lengths) * model.hidden_size
         for_sentence += 3 * model.heads * lengths**2
     search = 4 * len(run.vocabularies.target.labels) + 6 * hypotheses + 16 * lengths
     return _FLOAT * (for_sentence + hypotheses * (attention + state + search))

@@ -7,7 +7,7 @@ from typing import Any
 
 import tensorflow as tf
 
-from mmnmt_tf.decoding.search import Hypotheses, beam_search
+from mmnmt_tf.decoding.search import Hypotheses, beam_search, row_of_each_place, take_rows
 from mmnmt_tf.fast.loops import Nest, loop
 from mmnmt_tf.model.interfaces import AttentionMaps, Source
 from mmnmt_tf.model.seq2seq import Seq2Seq
@@ -38,19 +38,20 @@ def search(
         shortlists = [model.predictor.rows(words) for model in models]
         penalties = tf.where(tf.gather(allowed, words, axis=1), 0.0, float("-inf"))  # (batch, listed words)
 
-    def next_words(previous: tf.Tensor, states: Nest, constants: Nest, live: tf.Tensor) -> tuple[tf.Tensor, Nest]:
+    def next_words(previous: tf.Tensor, states: Nest, constants: Nest, places: tf.Tensor) -> tuple[tf.Tensor, Nest]:
         memories, penalties = constants
-        outputs, states, _ = _step(
-            models, previous if allowed is None else tf.gather(words, previous), states, memories
-        )
-        each = []
-        for model, output, shortlist in zip(models, outputs, shortlists, strict=True):
+        if allowed is not None:
+            previous = tf.gather(words, previous)
+        each, next_states = [], []
+        for model, state, memory, shortlist in zip(models, states, memories, shortlists, strict=True):
+            output, state = _step_live(model, previous, state, memory, places=places, beam=beam)
+            next_states.append(state)
             if shortlist is None:
-                each.append(model.predictor.log_probs(tf.gather(output, live)))
+                each.append(model.predictor.log_probs(output))
             else:
-                logits = model.predictor.logits(tf.gather(output, live), shortlist)
-                each.append(tf.nn.log_softmax(logits + tf.gather(penalties, live // beam)))
-        return _mean_probability(each) if guidance == 1 else _guided(each, guidance), states
+                logits = model.predictor.logits(output, shortlist)
+                each.append(tf.nn.log_softmax(logits + tf.gather(penalties, places // beam)))
+        return _mean_probability(each) if guidance == 1 else _guided(each, guidance), tuple(next_states)
 
     found = beam_search(next_words, states, (memories, penalties), limits, beam, length_penalty, prune)
     return found if allowed is None else found._replace(ids=tf.gather(words, found.ids))
@@ -84,6 +85,19 @@ def _step(models: Sequence[Seq2Seq], previous: tf.Tensor, states: Nest, memories
     """Each member's output, next state and attention."""
     results = [model.step(previous, *rest) for model, *rest in zip(models, states, memories, strict=True)]
     return tuple(zip(*results, strict=True))
+
+
+def _step_live(
+    model: Seq2Seq, previous: tf.Tensor, state: Nest, memory: Nest, *, places: tf.Tensor, beam: Any
+) -> tuple[tf.Tensor, Nest]:
+    """The output and the next state of each live hypothesis."""
+    if model.visual is None or not model.visual.passes_image:
+        # Each takes a copy of its sentence's memory, which costs less than stepping the places that are not live.
+        return model.step(previous, state, take_rows(memory, places // beam))[:2]
+    # An image is too large to copy at every step, so the hypotheses share it and all places are stepped.
+    sentences = tf.shape(tf.nest.flatten(memory)[0])[0]
+    previous, state = take_rows((previous, state), row_of_each_place(places, sentences * beam))
+    return take_rows(model.step(previous, state, memory)[:2], places)
 
 
 def _guided(each: list[tf.Tensor], guidance: float) -> tf.Tensor:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import tensorflow as tf
 
 Nest = Any
-# (last words (rows,), state, memory, live rows (n,)) -> (the live rows' log-probabilities (n, words), next state)
+# (last words, state, memory, places) -> (log-probabilities, next state). The memory has a row for each sentence, and
+# all else one for each live hypothesis. Its place is sentence × beam + its place in that sentence's beam.
 NextWords = Callable[[tf.Tensor, Nest, Nest, tf.Tensor], tuple[tf.Tensor, Nest]]
 
 _END = 0
@@ -31,6 +32,7 @@ class _Live(NamedTuple):
     wanted: tf.Tensor  # (sentences,), hypotheses yet to finish
     ids: tf.Tensor  # (sentences, beam, time)
     scores: tf.Tensor  # (sentences, beam), raw log-probabilities; -inf for a place that is not live
+    state_rows: tf.Tensor  # (sentences, beam): the row of the state that each hypothesis goes on from
 
 
 def beam_search(
@@ -44,8 +46,8 @@ def beam_search(
 ) -> Hypotheses:
     """The `beam` finished hypotheses of each sentence, best first. A beam of 1 is greedy decoding.
 
-    `state` and `memory` have one row for each sentence. Only the state is repeated and reordered; the rows of a
-    sentence stand side by side. A finished hypothesis is set aside and takes its place in the beam with it, so a
+    `state` and `memory` have one row for each sentence. From then on, the state has one for each live hypothesis.
+    A finished hypothesis is set aside and takes its place in the beam with it, so a
     sentence ends with exactly `beam` of them, and early poor endings can never push out a better, longer one.
     An axis of the state that starts empty may grow.
     A hypothesis is dropped once its log-probability is more than `prune` below the best of its sentence at that
@@ -55,9 +57,9 @@ def beam_search(
     count = tf.size(limits)
     blank = tf.zeros([count, beam, tf.reduce_max(tf.pad(limits, [[0, 1]])) + 1], tf.int32)
     first_only = tf.tile(tf.one_hot(0, beam, 0.0, _IMPOSSIBLE)[None], [count, 1])
-    live = _Live(tf.range(count), limits, tf.fill([count], beam), blank, first_only)
+    own_row = tf.tile(tf.range(count)[:, None], [1, beam])
+    live = _Live(tf.range(count), limits, tf.fill([count], beam), blank, first_only, own_row)
     finished = Hypotheses(blank, blank[..., 0], tf.fill([count, beam], _IMPOSSIBLE))
-    state = _map(lambda part: tf.repeat(part, beam, axis=0), state)
     start = (tf.constant(0), live, finished, state, memory)
     shapes = _map(_open_shape, start)
 
@@ -73,8 +75,7 @@ def beam_search(
             shapes[:-1],
         )
         kept = unfinished(live)
-        rows = tf.reshape(kept[:, None] * beam + tf.range(beam), [-1])
-        return t, _rows(live, kept), finished, _rows(state, rows), _rows(memory, kept)
+        return t, take_rows(live, kept), finished, state, take_rows(memory, kept)
 
     finished = _while(lambda t, live, *_: tf.size(live.sentences) > 0, search_then_shrink, start, shapes)[2]
     divisors = tf.cast(finished.lengths + 1, tf.float32) ** length_penalty
@@ -98,7 +99,8 @@ def _extend(
     flat_scores = tf.reshape(live.scores, [-1])  # (sentences × beam,)
     rows = tf.cast(tf.where(flat_scores > _IMPOSSIBLE)[:, 0], tf.int32)  # (live,)
     # At t = 0 this reads the last column, which holds end marks.
-    previous = tf.reshape(live.ids[..., t - 1], [-1])  # (sentences × beam,)
+    previous = tf.gather(tf.reshape(live.ids[..., t - 1], [-1]), rows)  # (live,)
+    state = take_rows(state, tf.gather(tf.reshape(live.state_rows, [-1]), rows))
     log_probs, state = step(previous, state, memory, rows)  # (live, vocabulary)
 
     # Each live hypothesis offers its `width` best words.
@@ -122,9 +124,9 @@ def _extend(
     finished = _set_aside(finished, Hypotheses(ids, tf.fill(tf.shape(words), t), scores), ended, live, beam)
     wanted = live.wanted - tf.reduce_sum(tf.cast(ended, tf.int32), axis=1)  # (sentences,)
     goes_on = taken & ~ended & (scores >= scores[:, :1] - prune)  # (sentences, beam)
-    live = live._replace(wanted=wanted, ids=ids, scores=tf.where(goes_on, scores, _IMPOSSIBLE))
-    parent_rows = tf.reshape(tf.range(count)[:, None] * beam + parents, [-1])  # (sentences × beam,)
-    return t + 1, live, finished, _rows(state, parent_rows)
+    state_rows = tf.gather(tf.reshape(row_of_each_place(rows, count * beam), [count, beam]), parents, batch_dims=1)
+    live = live._replace(wanted=wanted, ids=ids, scores=tf.where(goes_on, scores, _IMPOSSIBLE), state_rows=state_rows)
+    return t + 1, live, finished, state
 
 
 def _set_aside(finished: Hypotheses, new: Hypotheses, ended: tf.Tensor, live: _Live, beam: Any) -> Hypotheses:
@@ -158,8 +160,13 @@ def _top(values: tf.Tensor, count: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
     return top, tf.minimum(tf.gather(best, places // _BLOCK, batch_dims=1) * _BLOCK + places % _BLOCK, size - 1)
 
 
-def _rows(nest: Nest, rows: tf.Tensor) -> Nest:
+def take_rows(nest: Nest, rows: tf.Tensor) -> Nest:
     return _map(lambda part: tf.gather(part, rows), nest)
+
+
+def row_of_each_place(places: tf.Tensor, size: tf.Tensor) -> tf.Tensor:
+    """The inverse of the live hypotheses' `places`: (size,), with row 0 for a place that is not live."""
+    return tf.scatter_nd(places[:, None], tf.range(tf.size(places)), [size])
 
 
 def _open_shape(part: tf.Tensor) -> tf.TensorShape:

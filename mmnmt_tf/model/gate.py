@@ -21,6 +21,8 @@ class GatedFusion(Visual):
         text, _, attention = GatedFusion(text_size=128, feature_size=768).encode(text, features, has_photo)
     """
 
+    passes_image = False
+
     def __init__(
         self,
         *,

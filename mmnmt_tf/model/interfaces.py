@@ -48,6 +48,8 @@ class Encoder(BaseLayer, ABC):
 
 
 class Visual(BaseLayer, ABC):
+    passes_image = True  # to the decoder
+
     @abstractmethod
     def encode(
         self, text: EncodedText, features: tf.Tensor, has_photo: tf.Tensor, training: bool = False

@@ -28,9 +28,9 @@ def next_log_probs(table, prefix):
 
 @tf.function(reduce_retracing=True, autograph=False)
 def _search(table, limits, beam, length_penalty, prune):
-    def step(previous, state, table, live):
+    def step(previous, state, table, places):
         state = (7 * state + previous) % STATES
-        return tf.gather_nd(table, tf.stack([live // beam, tf.gather(state, live)], axis=1)), state
+        return tf.gather_nd(table, tf.stack([places // beam, state], axis=1)), state
 
     return beam_search(step, tf.ones_like(limits), table, limits, beam, length_penalty=length_penalty, prune=prune)
 
