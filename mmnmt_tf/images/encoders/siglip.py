@@ -67,9 +67,7 @@ class Tower(Mapping[str, np.ndarray]):
 
 
 def _patches(photos: tf.Tensor, w: Weights) -> tf.Tensor:
-    kernel = tf.transpose(w["embeddings.patch_embedding.weight"], [2, 3, 1, 0])  # (16, 16, 3, width)
-    x = tf.nn.conv2d(photos / 127.5 - 1, kernel, kernel.shape[0], "VALID") + w["embeddings.patch_embedding.bias"]
-    x = tf.reshape(x, [-1, SIGLIP.positions, SIGLIP.width]) + w["embeddings.position_embedding.weight"]
+    x = _embedded(photos / 127.5 - 1, w) + w["embeddings.position_embedding.weight"]
     for depth in range(sum(name.endswith("layer_norm1.weight") for name in w)):
         layer = f"encoder.layers.{depth}"
         y = _normed(x, w, f"{layer}.layer_norm1")
@@ -77,6 +75,16 @@ def _patches(photos: tf.Tensor, w: Weights) -> tf.Tensor:
         x += _dense(_attention(queries, keys, values), w, f"{layer}.self_attn.out_proj")
         x += _mlp(_normed(x, w, f"{layer}.layer_norm2"), w, f"{layer}.mlp")
     return _normed(x, w, "post_layernorm")  # (N, 196, width)
+
+
+def _embedded(pixels: tf.Tensor, w: Weights) -> tf.Tensor:
+    """A convolution whose windows do not overlap, as a product. Without AVX-512, oneDNN's own takes seconds a photo."""
+    kernel = w["embeddings.patch_embedding.weight"]  # (width, 3, 16, 16)
+    size = kernel.shape[-1]
+    grid = tf.reshape(pixels, [-1, SIDE // size, size, SIDE // size, size, 3])
+    patches = tf.transpose(grid, [0, 1, 3, 5, 2, 4])  # (N, 14, 14, 3, 16, 16)
+    rows = tf.reshape(patches, [-1, SIGLIP.positions, 3 * size * size])
+    return _affine(rows, tf.reshape(kernel, [SIGLIP.width, -1]), w["embeddings.patch_embedding.bias"])
 
 
 def _pooled(patches: tf.Tensor, w: Weights) -> tf.Tensor:
