@@ -9,7 +9,7 @@ import tensorflow as tf
 from keras.src.applications import resnet as keras_resnet
 
 from mmnmt_tf.errors import InputError
-from mmnmt_tf.images.encoders import weights_fingerprint
+from mmnmt_tf.images.encoders import sources, weights_fingerprint
 from mmnmt_tf.images.encoders.resnet import load_resnet
 from mmnmt_tf.images.extractor import Extractor
 from mmnmt_tf.images.graph import decode_photo
@@ -72,7 +72,8 @@ def test_a_saved_model_goes_from_bytes_to_the_same_maps(network, tmp_path):
 
 
 @pytest.mark.parametrize(("weights", "other"), [("imagenet", TIMM), (TIMM, "imagenet")])
-def test_a_failed_download_names_the_other_source(weights, other):
+def test_a_failed_download_names_the_other_source(weights, other, tmp_path, monkeypatch):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
     with (
         mock.patch.object(keras.utils, "get_file", side_effect=Exception("no route")) as from_keras,
         mock.patch.object(huggingface_hub, "hf_hub_download", side_effect=OSError("no route")) as from_hub,
@@ -80,6 +81,17 @@ def test_a_failed_download_names_the_other_source(weights, other):
     ):
         load_resnet(weights)
     assert from_keras.call_count + from_hub.call_count == 1
+
+
+def test_downloaded_weights_are_found_without_the_hub(tmp_path, monkeypatch):
+    copy = (
+        tmp_path / f"models--{TIMM.replace('/', '--')}" / "snapshots" / sources._REVISIONS[TIMM] / "model.safetensors"
+    )
+    copy.parent.mkdir(parents=True)
+    copy.touch()
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
+    with mock.patch.object(huggingface_hub, "hf_hub_download", side_effect=OSError("no route")):
+        assert sources.weights_file(TIMM) == copy
 
 
 def test_other_weights_are_refused(tmp_path):

@@ -17,6 +17,7 @@ _REVISIONS = {
     TIMM: "767268603ca0cb0bfe326fa87277f19c419566ef",
     SIGLIP_WEIGHTS: "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
 }
+_HUB_FILE = "model.safetensors"
 # The file of keras.applications.ResNet50(include_top=False), which Keras offers no public way to locate.
 _KERAS_FILE = "resnet50_weights_tf_dim_ordering_tf_kernels_notop.h5"
 _KERAS_URL = f"https://storage.googleapis.com/tensorflow/keras-applications/resnet/{_KERAS_FILE}"
@@ -50,7 +51,7 @@ def weights_file(weights: str) -> Path:
 def _download(weights: str) -> Path:
     try:
         if weights in _REVISIONS:
-            return Path(huggingface_hub.hf_hub_download(weights, "model.safetensors", revision=_REVISIONS[weights]))
+            return _from_hub(weights)
         with redirect_stdout(sys.stderr):  # Keras draws its progress bar among the results.
             return Path(keras.utils.get_file(_KERAS_FILE, _KERAS_URL, cache_subdir="models", file_hash=_KERAS_MD5))
     except Exception as error:  # Keras raises a bare Exception.
@@ -60,3 +61,11 @@ def _download(weights: str) -> Path:
             f"Try again, or for a new run use another source (--set images.weights={other}; --weights {other} "
             "for `mmnmt extract`) or the path of a Keras ResNet-50 weights file."
         ) from error
+
+
+def _from_hub(name: str) -> Path:
+    # Even for a file that it has, `hf_hub_download` may first ask the Hub for something else.
+    copy = huggingface_hub.try_to_load_from_cache(name, _HUB_FILE, revision=_REVISIONS[name])
+    if isinstance(copy, str):
+        return Path(copy)
+    return Path(huggingface_hub.hf_hub_download(name, _HUB_FILE, revision=_REVISIONS[name]))
