@@ -191,7 +191,7 @@ class ModelConfig(Section):
 
 class TrainConfig(Section):
     init_from: Path | None = None
-    """Start from the weights and vocabularies of this run, or of `en-de`. The model's shape must be the same."""
+    """Start from the weights and vocabularies of this run, or of `en-de`. The model may differ only by a new gate."""
     optimizer: Literal["adam", "adadelta", "adagrad", "muon"] = "adam"
     """AdaDelta wants a learning rate near 1, AdaGrad near 0.1. Muon leaves embeddings and biases to Adam."""
     learning_rate: Positive = 7e-4

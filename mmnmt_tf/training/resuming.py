@@ -9,10 +9,10 @@ from mmnmt_tf.config import Config, flatten, with_values
 from mmnmt_tf.config.schema import WEIGHT_SOURCES
 from mmnmt_tf.data.corpus import Corpus
 from mmnmt_tf.errors import InputError
-from mmnmt_tf.runs.averaging import shaping_settings
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.runs.migration import FORMAT_1_SETTINGS
 from mmnmt_tf.runs.repair import Repair, repairs_for
+from mmnmt_tf.training.parent import check_parent
 from mmnmt_tf.training.progress import Progress, best_steps
 
 LENGTH_KEYS = {"train.max_steps", "train.patience"}  # a change to one lets a finished run train on
@@ -83,7 +83,7 @@ def make_plan(
 ) -> Plan:
     if not has_work(run):
         if config.train.init_from:
-            _check_parent(RunFolder(config.train.init_from), config)
+            check_parent(RunFolder(config.train.init_from), config)
         return Plan(Action.START, [])
     with run.reading(run.path):
         other_data = [name for name in fingerprints if fingerprints[name] != run.manifest()["data"][name]]
@@ -99,21 +99,6 @@ def make_plan(
     # A run that was trained on features may be told afterwards which weights made them.
     told = weights_named and corpus.train.store and _names_other_weights(run, config)
     return Plan(Action.SCORE if changes or other_data or told else Action.REPORT, repairs)
-
-
-def _check_parent(parent: RunFolder, config: Config) -> None:
-    def fixed(each: Config) -> dict[str, object]:
-        text = {
-            f"text.{name}": getattr(each.text, name)
-            for name in ("tokenizer", "lowercase", "caseless_source", "subwords", "joint", "literals")
-        }
-        return shaping_settings(each) | text
-
-    theirs, ours = fixed(parent.config()), fixed(config)
-    if listing := "".join(
-        f"\n  {key}: {theirs[key]} there, {ours[key]} here" for key in ours if ours[key] != theirs[key]
-    ):
-        raise InputError(f"A run that starts from {parent} must have the same model. Restore these:{listing}")
 
 
 def _repairs_to_resume(run: RunFolder, config: Config, finished: bool) -> list[Repair]:

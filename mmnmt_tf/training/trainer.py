@@ -28,6 +28,7 @@ from mmnmt_tf.training.cluster import Cluster
 from mmnmt_tf.training.feed import training_data
 from mmnmt_tf.training.image_source import find_image_source
 from mmnmt_tf.training.optimizers import make_optimizer
+from mmnmt_tf.training.parent import inherit_weights
 from mmnmt_tf.training.precision import choose_precision
 from mmnmt_tf.training.progress import Progress, best_steps
 from mmnmt_tf.training.records import Records, training_state
@@ -180,7 +181,7 @@ class Trainer:
             restore(run, run.checkpoint_file, training_state(self.model))
             log.info(f"Resuming from step {self.progress.step}.")
         elif self.earlier:
-            restore(self.earlier, self.earlier.model_file, named_weights(self.model))
+            inherit_weights(self.earlier, self.model)
 
     def _describe_run(self, fingerprints: dict[str, str | None]) -> None:
         """Write all that loading needs besides the weights."""

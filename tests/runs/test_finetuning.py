@@ -16,10 +16,12 @@ from tests.corpora import (
     ENGLISH,
     GERMAN,
     PAIRS,
+    features,
     invoke,
     output,
     photos_of,
     refusal,
+    train,
     train_arguments,
     write_corpus,
     write_lines,
@@ -77,6 +79,23 @@ def test_a_parent_of_another_shape_or_as_the_output_is_refused(text_run, tmp_pat
     )
     assert "model.cell: lstm there, gru here" in refusal(*arguments) and not (tmp_path / "run").exists()
     assert "never changes" in refusal("finetune", text_run, tmp_path / "rows.csv", "--out", text_run)
+
+
+def test_a_text_only_parent_gains_a_gate_that_starts_shut_and_opens(text_run, tmp_path):
+    config = write_corpus(tmp_path)
+
+    def scores(run, images=None):
+        return [score.log_probability for score in Translator.load(run).score(ENGLISH, GERMAN, images)]
+
+    def child(name, rate):
+        settings = f"train.init_from={text_run} model.fusion=gate train.max_steps=2 train.learning_rate={rate}"
+        return train(config, tmp_path / name, settings)
+
+    assert scores(child("unmoved", 1e-12), features()) == pytest.approx(scores(text_run), abs=1e-4)
+    moved = child("moved", 1e-2)
+    assert scores(moved, features()) != pytest.approx(scores(moved, features()[::-1]), abs=1e-4)
+    arguments = train_arguments(config, tmp_path / "sum", f"train.init_from={text_run} model.fusion=sum")
+    assert "model.fusion: none there, sum here" in refusal(*arguments)
 
 
 @pytest.mark.slow
