@@ -5,12 +5,14 @@ from pathlib import Path
 from typing import NamedTuple
 
 import keras
+import numpy as np
 
 from mmnmt_tf.config import Config
 from mmnmt_tf.data.vocabularies import Vocabularies
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.images.spec import FeatureSpec
 from mmnmt_tf.model.build import build_model
+from mmnmt_tf.model.gate import GatedFusion
 from mmnmt_tf.model.seq2seq import Seq2Seq
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.runs.weights import assign, named_weights
@@ -61,3 +63,12 @@ def restore(run: RunFolder, path: Path, variables: Mapping[str, keras.Variable])
         assign(variables, run.read_arrays(path))
     except KeyError as name:
         raise InputError(f"{path} does not fit {run.config_file} at {name}. Undo any edit to the run.") from None
+
+
+def inherit_weights(parent: RunFolder, model: Seq2Seq) -> None:
+    """A gate that the parent lacks adds nothing at first, so the model starts by translating as its parent does."""
+    weights = named_weights(model)
+    if isinstance(model.visual, GatedFusion) and not parent.config().model.multimodal:
+        model.visual.value.kernel.assign(np.zeros(model.visual.value.kernel.shape))
+        weights = {name: weight for name, weight in weights.items() if not name.startswith("visual/")}
+    restore(parent, parent.model_file, weights)

@@ -19,7 +19,7 @@ from mmnmt_tf.data.vocabularies import Vocabularies
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.runs.averaging import mean_weights
 from mmnmt_tf.runs.folder import FORMAT_VERSION, RunFolder
-from mmnmt_tf.runs.loading import LoadedRun, load_vocabularies, new_model, restore
+from mmnmt_tf.runs.loading import LoadedRun, inherit_weights, load_vocabularies, new_model, restore
 from mmnmt_tf.runs.repair import weights_in
 from mmnmt_tf.runs.weights import assign, named_weights
 from mmnmt_tf.storage import write_text, written_aside
@@ -28,7 +28,6 @@ from mmnmt_tf.training.cluster import Cluster
 from mmnmt_tf.training.feed import training_data
 from mmnmt_tf.training.image_source import find_image_source
 from mmnmt_tf.training.optimizers import make_optimizer
-from mmnmt_tf.training.parent import inherit_weights
 from mmnmt_tf.training.precision import choose_precision
 from mmnmt_tf.training.progress import Progress, best_steps
 from mmnmt_tf.training.records import Records, training_state
