@@ -133,6 +133,7 @@ def test_a_circle_of_extends(tmp_path):
         "text.caseless_source=true",
         "text.literals=true",
         "text.gaps=0.5",
+        "text.gap_words=red",
         "decode.split_sentences=true",
         "model.fusion=sum decode.guidance=2",
         "train.decay=inverse_sqrt",

@@ -56,6 +56,7 @@ def conflicts(config: Config) -> Iterator[Conflict]:
         (text.literals and not lossless, "text.literals", needs_lossless),
         (decode.split_sentences and not lossless, "decode.split_sentences", needs_lossless),
         (text.gaps and not model.multimodal, "text.gaps", needs_fusion),
+        (text.gap_words and not text.gaps, "text.gap_words", "needs text.gaps above 0"),
         (decode.guidance != 1 and data.missing_images != "mask", "decode.guidance", "needs data.missing_images: mask"),
         (model.tie_embeddings == "all" and not text.joint, "model.tie_embeddings", "needs text.joint: true"),
         (train.label_smoothing and model.output != "softmax", "train.label_smoothing", "needs model.output: softmax"),

@@ -109,6 +109,8 @@ class TextConfig(Section):
     """Carry numbers, names, links and unseen words through as they were typed. A glossary needs this."""
     gaps: Annotated[float, Field(ge=0, le=1)] = 0.0
     """Share of the training pairs with a photo in which words become `___`, for the model to fill from the photo."""
+    gap_words: str | None = None
+    """Words that become gaps three times as often as others, with spaces between them: `red green blue`."""
 
 
 class ImagesConfig(Section):

@@ -2,6 +2,7 @@ import itertools
 import re
 
 import numpy as np
+import pytest
 
 from mmnmt_tf.data.text.literals import Literals, learn_known_words
 from mmnmt_tf.data.text.marks import PLACEHOLDERS
@@ -48,3 +49,10 @@ def test_gaps_take_whole_words_and_at_least_one():
         for _ in range(50)
     ]
     assert all(hidden) and set().union(*hidden) == {"man", "red", "runs"}
+
+
+def test_a_favoured_word_is_hidden_three_times_as_often():
+    line, generator = "Red " + "word " * 20 + "blue", np.random.default_rng(0)
+    lines = [with_gaps(line, "___", generator, favoured={"red"}) for _ in range(2000)]
+    assert np.mean([each.startswith("___") for each in lines]) == pytest.approx(0.6, abs=0.04)
+    assert np.mean([each.endswith("___") for each in lines]) == pytest.approx(0.2, abs=0.04)

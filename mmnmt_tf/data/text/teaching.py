@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +15,7 @@ from mmnmt_tf.data.text.marks import PLACEHOLDERS
 _WITH_PLACEHOLDERS = 0.1  # share of an epoch's pairs
 _CUT_SHORT = 0.02
 _HIDDEN_WORDS = 0.2  # share of the words, in a sentence that gets gaps
+_FAVOURED = 3  # times as often
 _ALIGNED_PAIRS = 50_000  # enough for a dictionary of the frequent words
 _WORD = re.compile(r"\w+(?:[-'’]\w+)*")
 _CONTENT_WORD = re.compile(r"(?<![\w&<'’-])[^\W\d_]{3,}(?![\w;>'’-])")  # neither a part of one, nor Moses's &quot;
@@ -36,10 +37,10 @@ def mask_pairs(literals: Literals, sources: Sequence[str], targets: Sequence[str
     return new_sources, new_targets
 
 
-def with_gaps(line: str, gap: str, generator: np.random.Generator) -> str:
-    """Hides at least one word."""
+def with_gaps(line: str, gap: str, generator: np.random.Generator, favoured: Collection[str] = ()) -> str:
+    """Hides at least one word. The `favoured` ones, which are given in lower case, are hidden more often."""
     words = list(_CONTENT_WORD.finditer(line))
-    draws = generator.random(len(words))
+    draws = generator.random(len(words)) / [_FAVOURED if word[0].lower() in favoured else 1 for word in words]
     for word, draw in reversed(list(zip(words, draws, strict=True))):
         if draw < _HIDDEN_WORDS or draw == draws.min():
             line = line[: word.start()] + gap + line[word.end() :]
