@@ -58,17 +58,18 @@ def load_vocabularies(run: RunFolder, config: Config) -> Vocabularies:
         return Vocabularies.load(config, run.path)
 
 
-def restore(run: RunFolder, path: Path, variables: Mapping[str, keras.Variable]) -> None:
+def restore(run: RunFolder, path: Path, variables: Mapping[str, keras.Variable], skip: tuple[str, ...] = ()) -> None:
+    """Weights whose name begins with one of `skip` are neither read nor changed."""
+    arrays = {name: array for name, array in run.read_arrays(path).items() if not name.startswith(skip)}
     try:
-        assign(variables, run.read_arrays(path))
+        assign({name: variable for name, variable in variables.items() if not name.startswith(skip)}, arrays)
     except KeyError as name:
         raise InputError(f"{path} does not fit {run.config_file} at {name}. Undo any edit to the run.") from None
 
 
-def inherit_weights(parent: RunFolder, model: Seq2Seq) -> None:
-    """A gate that the parent lacks adds nothing at first, so the model starts by translating as its parent does."""
-    weights = named_weights(model)
-    if isinstance(model.visual, GatedFusion) and not parent.config().model.multimodal:
+def inherit_weights(parent: RunFolder, model: Seq2Seq, *, new_gate: bool) -> None:
+    """A new gate adds nothing at first, so the model starts by translating as its parent does without a photo."""
+    restore(parent, parent.model_file, named_weights(model), skip=("visual/",) if new_gate else ())
+    if new_gate:
+        assert isinstance(model.visual, GatedFusion)
         model.visual.value.kernel.assign(np.zeros(model.visual.value.kernel.shape))
-        weights = {name: weight for name, weight in weights.items() if not name.startswith("visual/")}
-    restore(parent, parent.model_file, weights)

@@ -28,6 +28,7 @@ from mmnmt_tf.training.cluster import Cluster
 from mmnmt_tf.training.feed import training_data
 from mmnmt_tf.training.image_source import find_image_source
 from mmnmt_tf.training.optimizers import make_optimizer
+from mmnmt_tf.training.parent import needs_new_gate
 from mmnmt_tf.training.precision import choose_precision
 from mmnmt_tf.training.progress import Progress, best_steps
 from mmnmt_tf.training.records import Records, training_state
@@ -56,7 +57,8 @@ class Trainer:
         # The run whose weights and vocabularies this one starts with: itself, its parent, or none.
         parent = RunFolder(config.train.init_from) if config.train.init_from else None
         self.earlier = parent if self.starts else run
-        self.images = find_image_source(config, corpus, weights_named, self.earlier)
+        self.new_gate = self.starts and parent is not None and needs_new_gate(parent, config)
+        self.images = find_image_source(config, corpus, weights_named, None if self.new_gate else self.earlier)
         self.config = config = with_values(config, {"images.weights": self.images.weights or config.images.weights})
         self.vocabularies = self._vocabularies()
         self.precision = choose_precision(config.train.precision)
@@ -180,7 +182,9 @@ class Trainer:
             restore(run, run.checkpoint_file, training_state(self.model))
             log.info(f"Resuming from step {self.progress.step}.")
         elif self.earlier:
-            inherit_weights(self.earlier, self.model)
+            inherit_weights(self.earlier, self.model, new_gate=self.new_gate)
+            if self.new_gate:
+                log.info(f"{self.earlier} has no gate for these features, so this run learns a new one.")
 
     def _describe_run(self, fingerprints: dict[str, str | None]) -> None:
         """Write all that loading needs besides the weights."""

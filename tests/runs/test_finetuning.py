@@ -99,6 +99,25 @@ def test_a_text_only_parent_gains_a_gate_that_starts_shut_and_opens(text_run, tm
 
 
 @pytest.mark.slow
+def test_a_gate_is_kept_for_the_same_features_and_replaced_for_others(text_run, tmp_path):
+    config, pooled = write_corpus(tmp_path), features().mean(axis=(1, 2), keepdims=True)
+
+    def child(name, parent, rate):
+        settings = "model.fusion=gate data.missing_images=mask train.max_steps=2"
+        return train(config, tmp_path / name, f"{settings} train.init_from={parent} train.learning_rate={rate}")
+
+    def scores(run, images):
+        return [score.log_probability for score in Translator.load(run).score(ENGLISH, GERMAN, images)]
+
+    parent = child("parent", text_run, 1e-2)
+    with_photos, without = scores(parent, features()), scores(parent, None)
+    assert with_photos != pytest.approx(without, abs=1e-4)
+    assert scores(child("kept", parent, 1e-12), features()) == pytest.approx(with_photos, abs=1e-4)
+    np.save(tmp_path / "maps.npy", pooled)
+    assert scores(child("replaced", parent, 1e-12), pooled) == pytest.approx(without, abs=1e-4)
+
+
+@pytest.mark.slow
 def test_finetuning_teaches_a_new_translation_resumes_and_leaves_the_parent(text_run, tmp_path):
     words = ["runs", "sings", "jumps", "barks", "laugh", "cooking", "playing", "catches", "crosses", "snow"]
     rows = [(f"A {first} dog {second}.", "Ein Ball rennt.") for first in words for second in words]
