@@ -1,4 +1,4 @@
-# The recipe of the shipped model, en-de. Each photo is optional, and fills the gaps (___) in its caption.
+# The first half of the shipped model's recipe. Each photo is optional, and fills the gaps (___) in its caption.
 extends: transformer_text_only.yaml
 data:
   missing_images: mask

@@ -1,4 +1,4 @@
-# The recipe of the shipped model, without its photos.
+# transformer.yaml without its photos.
 text:
   tokenizer: lossless
   lowercase: false

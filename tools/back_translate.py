@@ -1,7 +1,7 @@
-"""Makes training pairs of Multi30K's task 2, whose German descriptions have photos but no English source.
+"""Makes training pairs of Multi30K's task 2, whose English and German descriptions are no translations of each other.
 
-It trains a German-to-English model, translates the descriptions with it, and writes a config that adds the new pairs
-to transformer.yaml. Repeat the command to resume.
+A run, or an ensemble, translates the descriptions in its source language: German ones for back-translation, English
+ones for self-training. The tool then writes a config that trains on all the pairs that its folder holds.
 """
 
 import argparse
@@ -9,55 +9,76 @@ import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+import yaml
 
 import mmnmt_tf
 from mmnmt_tf.data.lines import align_files, read_lines
+from mmnmt_tf.data.text.literals import Literals
 from mmnmt_tf.storage import write_text
 
-# German capitalises every noun, which the rules for literals would take for a name.
-REVERSED = ["data.source_language=de", "data.target_language=en", "text.literals=false", "decode.split_sentences=false"]
-DESCRIPTIONS = range(1, 6)  # of each photo
 
-
-def back_translate(data: Path, out: Path, settings: Sequence[str] = ()) -> Path:
+def back_translate(runs: Sequence[Path], data: Path, out: Path, beam: int | None = None) -> Path:
     """Returns the config."""
+    translator = mmnmt_tf.Translator.load(*runs)
+    languages = translator.pipeline.config.data
+    lines, photos = descriptions(data, languages.source_language)
+    kept = without_literals(lines, translator.pipeline.vocabularies.known_words)
+    print(f"Translating {len(kept):,} of {len(lines):,} descriptions.", file=sys.stderr)
+    lines, photos = [lines[place] for place in kept], [photos[place] for place in kept]
+    translations = translator.translate(lines, beam=beam)
+
+    out.mkdir(parents=True, exist_ok=True)
+    columns = {"txt": photos, languages.source_language: lines, languages.target_language: translations}
+    for suffix, column in columns.items():
+        write_text(out / f"from_{languages.source_language}.{suffix}", "".join(f"{line}\n" for line in column))
+    write_text(out / "task2.yaml", yaml.safe_dump(config_for(data, out), sort_keys=False, default_flow_style=None))
+    return out / "task2.yaml"
+
+
+def descriptions(data: Path, language: str) -> tuple[list[str], list[str]]:
+    """The five of each training photo, and the photo of each."""
     photo_list = data / "data/task1/image_splits/train.txt"
-    files = {number: data / f"data/task2/raw/train.{number}.de.gz" for number in DESCRIPTIONS}
-    german = {number: read_lines(path) for number, path in files.items()}
-    photos = read_lines(photo_list)
-    for number, path in files.items():
-        align_files({str(photo_list): photos, str(path): german[number]})
+    photos, lines = read_lines(photo_list), []
+    for number in range(1, 6):
+        path = data / f"data/task2/raw/train.{number}.{language}.gz"
+        lines += (found := read_lines(path))
+        align_files({str(photo_list): photos, str(path): found})
+    return lines, photos * 5
 
-    mmnmt_tf.train("transformer_text_only.yaml", data=data, out=out / "de-en", overrides=[*REVERSED, *settings])
-    translator = mmnmt_tf.Translator.load(out / "de-en")
-    parts = ["{weight: 1}"]  # Multi30K's own pairs
-    for number, lines in german.items():
-        source = out / f"train.{number}.en"
-        if not source.exists():
-            print(f"Translating {files[number]}.", file=sys.stderr)
-            write_text(source, "".join(f"{line}\n" for line in translator.translate(lines, beam=1)))
-        write_text(out / f"train.{number}.de", "".join(f"{line}\n" for line in lines))
-        parts.append(f"{{source: train.{number}.en, target: train.{number}.de, images: photos.txt, weight: 0.4}}")
-    write_text(out / "photos.txt", "".join(f"{name}\n" for name in photos))
 
-    config = out / "task2.yaml"
-    if not config.exists():  # it may have been edited
-        header = "extends: transformer.yaml\ndata:\n  extra_data: task 2\n  train:\n"
-        write_text(config, header + "".join(f"    - {part}\n" for part in parts))
-    return config
+def without_literals(lines: Sequence[str], known_words: dict[str, int]) -> list[int]:
+    """The places of the lines that have none. A copied word would teach the next model to write the wrong language."""
+    if not known_words:
+        return list(range(len(lines)))
+    first_literals = Literals(known_words).mask(tf.constant(lines)).originals[:, 0].numpy()
+    return [place for place, literal in enumerate(first_literals) if not literal]
+
+
+def config_for(data: Path, out: Path) -> dict[str, Any]:
+    # Multi30K's own pairs come three times an epoch, but seldom with their photo: the model would learn to recall each
+    # reference from it, and then translate worse with a new photo than with none.
+    raw = data.absolute() / "data/task1/raw"
+    own = [{"weight": 0.25}, {"source": f"{raw}/train.en.gz", "target": f"{raw}/train.de.gz", "weight": 2.75}]
+    stems = sorted(path.stem for path in out.glob("from_*.txt"))
+    new = [{"source": f"{stem}.en", "target": f"{stem}.de", "images": f"{stem}.txt"} for stem in stems]
+    return {"extends": "transformer_gaps.yaml", "data": {"extra_data": "task 2", "train": own + new}}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("runs", nargs="+", type=Path, metavar="RUN")
     parser.add_argument("--data", type=Path, default=os.environ.get("MMNMT_DATA", "data"), help="Multi30K's folder")
-    parser.add_argument("--out", type=Path, default="runs/back_translation")
-    parser.add_argument("--set", action="append", default=[], help="changes the German-to-English run")
+    parser.add_argument("--out", type=Path, default="runs/task2_pairs")
+    parser.add_argument("--beam", type=int, help="default: the first run's")
     args = parser.parse_args()
     try:
-        config = back_translate(args.data, args.out, args.set)
-    except (mmnmt_tf.InputError, OSError) as error:
-        sys.exit(f"Error: {error}")
-    print(f"Now run: mmnmt train --config {config} --data {args.data}")
+        config = back_translate(args.runs, args.data, args.out, args.beam)
+    except mmnmt_tf.InputError as error:
+        sys.exit(str(error))
+    print(f"Now run: mmnmt train --config {config} --data {args.data} --set train.init_from=ENGLISH_TO_GERMAN_RUN")
 
 
 if __name__ == "__main__":

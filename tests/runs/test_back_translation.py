@@ -2,10 +2,11 @@
 
 import gzip
 import shutil
+from pathlib import Path
 
 import pytest
 
-from mmnmt_tf import InputError
+from mmnmt_tf import InputError, train
 from mmnmt_tf.config import load_config
 from mmnmt_tf.data.corpus import load_corpus
 from tests.corpora import ENGLISH, GERMAN, output, write_lines
@@ -15,6 +16,7 @@ from tools.back_translate import back_translate
 TINY = """model.hidden_size=32 model.embedding_size=32 model.feed_forward_size=64 model.encoder_layers=1
 model.decoder_layers=1 model.dropout=0 text.subword_size=500 train.optimizer=adam train.learning_rate=5e-3
 train.warmup_steps=10 train.decay_steps=150 train.precision=float32 train.xla=false"""
+REVERSED = "data.source_language=de data.target_language=en text.literals=false decode.split_sentences=false"
 
 
 def write_gzip(path, lines):
@@ -35,23 +37,39 @@ def data(tmp_path):
         write_gzip(folder / f"data/task1/raw/{stem}.en.gz", ENGLISH)
         write_gzip(folder / f"data/task1/raw/{stem}.de.gz", GERMAN)
     for k in range(1, 6):
+        write_gzip(folder / f"data/task2/raw/train.{k}.en.gz", ENGLISH[k:] + ENGLISH[:k])
         write_gzip(folder / f"data/task2/raw/train.{k}.de.gz", GERMAN[k:] + GERMAN[:k])
     return folder
 
 
+def triples(config, data):
+    pairs = load_corpus(load_config(config), data).train
+    return list(zip(pairs.source, pairs.target, (photo and photo.name for photo in pairs.photos), strict=True))
+
+
 @pytest.mark.slow
-def test_each_description_gets_its_english_and_its_photo(data, tmp_path):
-    config = load_config(back_translate(data, tmp_path / "out", TINY.split()))
-    pairs = load_corpus(config, data).train
-    expected = [(ENGLISH[(n + k) % 8], GERMAN[(n + k) % 8], f"{n}.jpg") for k in range(6) for n in range(8)]
-    assert list(zip(pairs.source, pairs.target, (photo.name for photo in pairs.photos), strict=True)) == expected
-    assert config.data.extra_data == "task 2"
+def test_each_description_gets_its_translation_and_its_photo(data, tmp_path):
+    for name, settings in (("de-en", f"{TINY} {REVERSED}"), ("en-de", TINY)):
+        train("transformer_text_only.yaml", data=data, out=tmp_path / name, overrides=settings.split())
+        config = back_translate([tmp_path / name], data, tmp_path / "out")
+    own, *new = ([(ENGLISH[(n + k) % 8], GERMAN[(n + k) % 8], f"{n}.jpg") for n in range(8)] for k in range(6))
+    without_photos = [(source, target, None) for source, target, _ in own]
+    assert triples(config, data) == own + without_photos + 2 * [each for file in new for each in file]
+    assert load_config(config).data.extra_data == "task 2"
 
 
-def test_a_short_file_is_refused_before_training(data, tmp_path):
-    write_gzip(data / "data/task2/raw/train.4.de.gz", GERMAN[:7])
-    with pytest.raises(InputError, match=r"train\.4\.de\.gz"):
-        back_translate(data, tmp_path / "out")
+def test_a_description_with_a_literal_is_left_out_with_its_photo(data, tmp_path):
+    for k in range(1, 6):
+        write_gzip(data / f"data/task2/raw/train.{k}.en.gz", ["A dog runs.", "A blorf runs."] * 4)
+    new = triples(back_translate([Path("en-de")], data, tmp_path / "out", beam=1), data)[16:]
+    assert [(source, photo) for source, _, photo in new] == [("A dog runs.", f"{n}.jpg") for n in (0, 2, 4, 6)] * 5
+    assert all(target.startswith("Ein Hund") for _, target, _ in new)
+
+
+def test_a_short_file_is_refused(data, text_run, tmp_path):
+    write_gzip(data / "data/task2/raw/train.4.en.gz", ENGLISH[:7])
+    with pytest.raises(InputError, match=r"train\.4\.en\.gz"):
+        back_translate([text_run], data, tmp_path / "out")
     assert not (tmp_path / "out").exists()
 
 
