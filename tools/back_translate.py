@@ -11,12 +11,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import tensorflow as tf
 import yaml
 
 import mmnmt_tf
 from mmnmt_tf.data.lines import align_files, read_lines
-from mmnmt_tf.data.text.literals import Literals
 from mmnmt_tf.storage import write_text
 
 
@@ -51,6 +49,11 @@ def descriptions(data: Path, language: str) -> tuple[list[str], list[str]]:
 
 def without_literals(lines: Sequence[str], known_words: dict[str, int]) -> list[int]:
     """The places of the lines that have none. A copied word would teach the next model to write the wrong language."""
+    # Only now, since loading the run has set TensorFlow up.
+    import tensorflow as tf
+
+    from mmnmt_tf.data.text.literals import Literals
+
     if not known_words:
         return list(range(len(lines)))
     first_literals = Literals(known_words).mask(tf.constant(lines)).originals[:, 0].numpy()
@@ -58,10 +61,10 @@ def without_literals(lines: Sequence[str], known_words: dict[str, int]) -> list[
 
 
 def config_for(data: Path, out: Path) -> dict[str, Any]:
-    # Multi30K's own pairs come three times an epoch, but seldom with their photo: the model would learn to recall each
-    # reference from it, and then translate worse with a new photo than with none.
+    # Multi30K's own pairs come three times an epoch, but only once with their photo. A model that sees the two together
+    # too often learns to recall the reference from the photo.
     raw = data.absolute() / "data/task1/raw"
-    own = [{"weight": 0.25}, {"source": f"{raw}/train.en.gz", "target": f"{raw}/train.de.gz", "weight": 2.75}]
+    own = [{"weight": 1}, {"source": f"{raw}/train.en.gz", "target": f"{raw}/train.de.gz", "weight": 2}]
     stems = sorted(path.stem for path in out.glob("from_*.txt"))
     new = [{"source": f"{stem}.en", "target": f"{stem}.de", "images": f"{stem}.txt"} for stem in stems]
     return {"extends": "transformer_gaps.yaml", "data": {"extra_data": "task 2", "train": own + new}}
