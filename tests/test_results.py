@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 import sacrebleu
 
-from mmnmt_tf.config import load_config
+from mmnmt_tf.config import load_config, with_values
+from mmnmt_tf.runs.folder import RunFolder
 
 RESULTS = Path(__file__).parent.parent / "results"
 
@@ -28,3 +29,10 @@ def test_the_shipped_recipe_is_the_one_that_was_scored(name):
     scored = load_config(RESULTS / name / "config.yaml", ["decode.prune=2.5"])  # scored unpruned, as the docs say
     precision = ["train.precision=bfloat16"] if name == "transformer" else []  # what `auto` is on that run's processor
     assert load_config(f"{name}.yaml", [f"seed={scored.seed}", *precision]) == scored
+
+
+def test_the_shipped_model_has_the_documented_recipe_and_is_the_run_that_was_scored():
+    scored = load_config(RESULTS / "transformer_task2/config.yaml")
+    shipped = RunFolder("en-de").config()
+    assert shipped == with_values(scored, {"data.train": {}, "data.more_train": (), "train.init_from": None})
+    assert shipped == load_config("transformer_gaps.yaml", ["data.extra_data=task 2"])

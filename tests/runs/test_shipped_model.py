@@ -106,10 +106,10 @@ def test_its_export_agrees_with_it_and_aligns_each_sentence(translator, shipped_
 
 
 @pytest.mark.slow
-def test_it_names_people_and_things_better_from_the_right_photo(multi30k):
+def test_it_fills_gaps_better_from_the_right_photo(multi30k):
     result = json.loads(output("probe", "en-de", "--data", multi30k, "--split=val", "--shuffles=1", "--json"))
-    for kind in ("people", "nouns"):
-        assert result["gaps"][kind]["right"]["accuracy"] > result["gaps"][kind]["shuffled"]["accuracy"] + 0.05
+    for kind in ("colours", "people", "nouns"):
+        assert result["gaps"][kind]["right"]["accuracy"] > result["gaps"][kind]["shuffled"]["accuracy"] + 0.15
 
 
 @pytest.mark.slow

@@ -304,4 +304,5 @@ def test_the_shipped_model_shows_gaps_names_and_several_sentences(browser, shipp
         assert translation.startswith("Marta") and "Hund" in translation and page["#without"].text
         assert page.texts("#source > *") == ["Marta", "throws", "a", "___", "ball", ".", "A", "dog", "waits", "."]
         next(word for word in page.all("#target > *") if word.text == "Hund").click()
-        assert "dog" in page.lit_words() and "ball" not in page.lit_words() and page.lit_cells()
+        assert "dog" in page.lit_words() and "ball" not in page.lit_words()
+        assert not page.lit_cells() and not page["#photo-legend"].is_displayed()  # a pooled vector has no places

@@ -23,6 +23,7 @@ data:
     features: null
     table: null
     weight: 1.0
+  extra_data: task 2
   hold_out: null
   source_column: null
   target_column: null
@@ -42,9 +43,10 @@ text:
   joint: true
   sampling: null
   literals: true
-  gaps: 0.5
+  gaps: 0.7
+  gap_words: black blue brown gray green grey orange pink purple red white yellow
 images:
-  weights: google/siglip-base-patch16-224
+  weights: google/siglip-base-patch16-224:pooled
   normalize: none
 model:
   architecture: transformer
@@ -77,7 +79,7 @@ model:
   embedding_dropout: null
   annotation_dropout: null
   output_dropout: null
-  photo_dropout: 0.25
+  photo_dropout: 0.1
   variational_dropout: false
 train:
   init_from: null
@@ -85,7 +87,7 @@ train:
   learning_rate: 0.003
   warmup_steps: 200
   decay: cosine
-  decay_steps: 3200
+  decay_steps: 4000
   l2: 0.0
   weight_decay: 0.1
   clip_norm: null
@@ -99,7 +101,7 @@ train:
   average_best: 1
   checkpoint_every: 500
   log_every: 50
-  precision: bfloat16
+  precision: auto
   xla: true
   distribute: none
 decode:
