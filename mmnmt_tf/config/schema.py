@@ -110,7 +110,7 @@ class TextConfig(Section):
     gaps: Annotated[float, Field(ge=0, le=1)] = 0.0
     """Share of the training pairs with a photo in which words become `___`, for the model to fill from the photo."""
     gap_words: str | None = None
-    """Words that become gaps three times as often as others, with spaces between them: `red green blue`."""
+    """Words that become gaps three times as often as others, between spaces or commas: `red green blue`."""
 
 
 class ImagesConfig(Section):

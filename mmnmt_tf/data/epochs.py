@@ -18,7 +18,7 @@ class EpochEncoder:
         self._ids = [encode_lines(codec, lines) for codec, lines in zip(self._codecs, self._lines, strict=True)]
         self._teacher = LiteralTeacher(*self._lines) if text.literals else None
         self._gap, self._gap_rates = gap_for(config), text.gaps * has_photo
-        self._gap_words = set((text.gap_words or "").lower().split())
+        self._gap_words = set((text.gap_words or "").lower().replace(",", " ").split())
         self._samplers = [SegmentationSampler(codec.stored, text.sampling) for codec in self._codecs if text.sampling]
 
     def __call__(self, generator: np.random.Generator) -> tuple[Ids, Ids]:
