@@ -32,7 +32,8 @@ def back_translate(runs: Sequence[Path], data: Path, out: Path, beam: int | None
     columns = {"txt": photos, languages.source_language: lines, languages.target_language: translations}
     for suffix, column in columns.items():
         write_text(out / f"from_{languages.source_language}.{suffix}", "".join(f"{line}\n" for line in column))
-    write_text(out / "task2.yaml", yaml.safe_dump(config_for(data, out), sort_keys=False, default_flow_style=None))
+    notice = "# The tool rewrites this file. Put your own settings in a config that extends it.\n"
+    write_text(out / "task2.yaml", notice + yaml.safe_dump(config_for(data, out), sort_keys=False))
     return out / "task2.yaml"
 
 

@@ -59,7 +59,7 @@ def load_vocabularies(run: RunFolder, config: Config) -> Vocabularies:
 
 
 def restore(run: RunFolder, path: Path, variables: Mapping[str, keras.Variable], skip: tuple[str, ...] = ()) -> None:
-    """Weights whose name begins with one of `skip` are neither read nor changed."""
+    """Weights whose name begins with one of `skip` keep their values, and the file need not have them."""
     arrays = {name: array for name, array in run.read_arrays(path).items() if not name.startswith(skip)}
     try:
         assign({name: variable for name, variable in variables.items() if not name.startswith(skip)}, arrays)
