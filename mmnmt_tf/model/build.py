@@ -1,5 +1,6 @@
 """Makes the model that a config describes."""
 
+import re
 from functools import partial
 from typing import Any
 
@@ -43,7 +44,7 @@ def build_model(
         smoothing=config.train.label_smoothing,
         dtype=dtype,
     )
-    return Seq2Seq(
+    network = Seq2Seq(
         source_embedding=source_embedding,
         target_embedding=target_embedding,
         encoder=encoder,
@@ -52,6 +53,18 @@ def build_model(
         output=output,
         dtype=dtype,
     )
+    _drop_numbers_from_names(network)
+    return network
+
+
+def _drop_numbers_from_names(network: Seq2Seq) -> None:
+    """TensorFlow adds gradients up in the order of their ops' names, and Keras numbers all the layers of a process.
+
+    With those numbers, a resumed run could round differently from one that was never stopped.
+    """
+    for layer in network._flatten_layers():
+        if type(layer).__module__.startswith("mmnmt_tf."):  # a plugin's layers may need their names to differ
+            layer.name = re.sub(r"_\d+$", "", layer.name)
 
 
 def _encoder(model: ModelConfig, dtype: str) -> Encoder:

@@ -8,6 +8,7 @@ import tensorflow as tf
 from mmnmt_tf.config import load_config
 from mmnmt_tf.config.schema import TrainConfig
 from mmnmt_tf.fast.cross_entropy import cross_entropy
+from mmnmt_tf.layers.base import Linear
 from mmnmt_tf.layers.dropout import Dropout, HashedDropout, RandomKey, drawing_from
 from mmnmt_tf.model.build import build_model
 from mmnmt_tf.model.outputs import OUTPUTS
@@ -18,7 +19,7 @@ from mmnmt_tf.training.progress import Progress
 from mmnmt_tf.training.step import TrainStep
 from tests.model.oracle import log_softmax, sigmoid
 from tests.model.test_equations import plain_path
-from tests.model.tiny import tiny_batch, tiny_model
+from tests.model.tiny import TINY_TRANSFORMER, tiny_batch, tiny_model
 
 KEY = RandomKey(tf.constant([1, 2]), tf.constant(0))
 WORDS = 11
@@ -138,6 +139,20 @@ def test_a_step_is_mean_loss_plus_l2_then_clipping_then_the_optimizer(rule, rate
         step(batch)
         change = -rate * (rule(gradient / np.linalg.norm(gradient), state, t) + decay * before)
         np.testing.assert_allclose(flat(model.trainable_weights) - before, change, atol=3e-5)
+
+
+def test_gradients_do_not_depend_on_the_layers_that_the_process_made_before():
+    def gradients(earlier_layers):
+        keras.backend.clear_session()
+        for _ in range(earlier_layers):
+            Linear(1, 1, bias=False)
+        config, model = tiny_model("text_only", TINY_TRANSFORMER)
+        step = TrainStep(model, keras.optimizers.SGD(), use_xla=False)
+        return tf.function(step.gradients, autograph=False)(tiny_batch(config))[1]
+
+    # Keras would number the first query, key and value 9, 10 and 11, which sort differently from 20, 21 and 22.
+    for ours, theirs in zip(gradients(9), gradients(20), strict=True):
+        np.testing.assert_array_equal(ours, theirs)
 
 
 def muon(g, state, t):
