@@ -19,5 +19,5 @@ rows:
   product: {config: transformer_gaps.yaml, set: [model.fusion=product, images.normalize=rms]}
   mcb: {config: transformer_gaps.yaml, set: [model.fusion=mcb, model.scale_fusion=true, images.normalize=rms]}
   siglip_grid: {config: transformer_gaps.yaml, set: [images.weights=google/siglip-base-patch16-224]}
-  task2: {config: task2.yaml}
   text_only: {config: transformer_text_only.yaml}
+  task2: {config: task2.yaml}

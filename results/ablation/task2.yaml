@@ -1,4 +1,4 @@
-# Needs the pairs of: python tools/back_translate.py runs/ablation/reference/seed-1 --out runs/ablation/pairs
+# Needs the pairs of: python tools/back_translate.py runs/ablation/text_only/seed-1 --out runs/ablation/pairs
 extends: transformer_gaps.yaml
 data:
   extra_data: task 2
