@@ -7,6 +7,8 @@ import pytest
 import sacrebleu
 
 from mmnmt_tf.config import load_config, with_values
+from mmnmt_tf.reproduce.grid import load_grid
+from mmnmt_tf.reproduce.tables import write_tables
 from mmnmt_tf.runs.folder import RunFolder
 
 RESULTS = Path(__file__).parent.parent / "results"
@@ -29,6 +31,17 @@ def test_the_shipped_recipe_is_the_one_that_was_scored(name):
     scored = load_config(RESULTS / name / "config.yaml", ["decode.prune=2.5"])  # scored unpruned, as the docs say
     precision = ["train.precision=bfloat16"] if name == "transformer" else []  # what `auto` is on that run's processor
     assert load_config(f"{name}.yaml", [f"seed={scored.seed}", *precision]) == scored
+
+
+def test_a_grids_tables_name_the_extra_data_of_a_row(tmp_path):
+    grid, jobs = load_grid(str(RESULTS / "ablation/grid.yaml"), settings=[], seeds=[])
+    reports = {
+        job.row: {1: json.loads((RESULTS / "ablation" / job.folder / "report.json").read_bytes())} for job in jobs
+    }
+    write_tables(grid, reports, tmp_path)
+    for name in ("tables.md", "tables.csv"):
+        labelled = [line for line in (tmp_path / name).read_text().splitlines() if "(with task 2)" in line]
+        assert len(labelled) == 1 and "task2" in labelled[0]
 
 
 def test_the_shipped_model_has_the_documented_recipe_and_is_the_run_that_was_scored():

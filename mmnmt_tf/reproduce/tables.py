@@ -66,7 +66,12 @@ def _cells(runs: dict[int, dict[str, Any]], metric: str) -> list[str]:
 
 def _leading(name: str, reports: Reports) -> list[str]:
     runs = reports[name]
-    return [f"`{name}`" + " †" * _still_improving(runs), ", ".join(map(str, runs)) or "not run", *_cells(runs, "bleu")]
+    label = f"`{name}`{_extra_data(runs)}" + " †" * _still_improving(runs)
+    return [label, ", ".join(map(str, runs)) or "not run", *_cells(runs, "bleu")]
+
+
+def _extra_data(runs: dict[int, dict[str, Any]]) -> str:
+    return next((f" (with {report['extra_data']})" for report in runs.values() if "extra_data" in report), "")
 
 
 def _markdown(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
@@ -81,7 +86,9 @@ def _csv(grid: Grid, reports: Reports) -> str:
     for name, row in grid.rows.items():
         runs = reports[name]
         ours = [_figure(value) for measure in _MEASURES for value in _summary(runs, *measure)]
-        writer.writerow([name, row.d, len(runs), *ours, _still_improving(runs), row.bleu, row.meteor])
+        writer.writerow(
+            [name + _extra_data(runs), row.d, len(runs), *ours, _still_improving(runs), row.bleu, row.meteor]
+        )
     return text.getvalue()
 
 
