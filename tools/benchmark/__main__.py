@@ -1,6 +1,6 @@
 """Times mmnmt and its peers in turns on Multi30K, and prints the ratios. It needs an idle Linux machine.
 
-python tools/benchmark --data DIR --paper-run RUN. The peers' environments stay in the cache folder.
+python tools/benchmark --data DIR --paper-run RUN --small-run RUN. The peers' environments stay in the cache folder.
 """
 
 import argparse
@@ -22,7 +22,8 @@ from mmnmt_tf.runtime import start_tensorflow
 from mmnmt_tf.storage import cache_dir
 
 HERE, OURS = Path(__file__).parent, "mmnmt"
-RECIPE = "transformer_text_only.yaml"
+RECIPE = "transformer_quick.yaml"
+TRAINERS = ("opennmt", "joeynmt")
 RACE_LIMIT = 5  # a peer is stopped at this many times our time
 USERS_ENVIRONMENT = dict(os.environ)  # before this process sets anything for its own TensorFlow
 
@@ -85,27 +86,34 @@ class Benchmark:
         self._published = workload.PUBLISHED_RECIPE.split()
 
     def race(self) -> str:
-        ours = do(OURS, "race", self._for_training("race", RECIPE, self.args.set))
+        """Both peers would follow one recipe, so only the one that is faster at it takes the long run."""
         folder = self._for_training("published", "text_only.yaml", self._published)
-        limit = RACE_LIMIT * ours["seconds"]
-        results = {PEERS[name].title: do(name, "race", folder, limit=limit) for name in ("opennmt", "joeynmt")}
-        peers = ", ".join(f"{name} {r['seconds'] / 60:.1f} (BLEU {r['bleu']:.1f})" for name, r in results.items())
-        times = [result["seconds"] for result in results.values() if result["bleu"] >= GOAL_BLEU]
-        ratio = f"{min(times) / ours['seconds']:.2f}" if times else f"over {RACE_LIMIT}"
-        return f"| Minutes to {GOAL_BLEU} validation BLEU | {ours['seconds'] / 60:.1f} | {peers} | {ratio} |"
+        rates = {name: do(name, "train", folder, steps=10)["rate"] for name in TRAINERS}
+        ours = do(OURS, "race", self._for_training("race", RECIPE, self.args.set))
+        print(f"The race: tokens/s of the peers {rates}, {OURS} {ours}", file=sys.stderr)
+        name = max(rates, key=rates.__getitem__)
+        peer = do(name, "race", folder, limit=RACE_LIMIT * ours["seconds"])
+        against = f"{PEERS[name].title} {peer['seconds'] / 60:.1f} (BLEU {peer['bleu']:.1f})"
+        ratio = f"{peer['seconds'] / ours['seconds']:.2f}" if peer["bleu"] >= GOAL_BLEU else f"over {RACE_LIMIT}"
+        return f"| Minutes to {GOAL_BLEU} validation BLEU | {ours['seconds'] / 60:.1f} | {against} | {ratio} |"
 
     def train(self) -> str:
-        contestants = toolkits("train", self._for_training("train", RECIPE), "opennmt", "joeynmt", steps=30)
-        return in_turns("Training the Transformer, tokens/s", contestants, self.args.turns)
+        contestants = toolkits("train", self._for_training("train", "transformer_small.yaml"), *TRAINERS, steps=30)
+        return in_turns("Training the small Transformer, tokens/s", contestants, self.args.turns)
 
     def train_paper(self) -> str:
         folder = self._for_training("train_paper", "text_only.yaml")
-        contestants = toolkits("train", folder, "opennmt", "joeynmt", steps=100)
+        contestants = toolkits("train", folder, *TRAINERS, steps=100)
         return in_turns("Training the paper's text-only model, tokens/s", contestants, self.args.turns)
 
     def translate(self) -> str:
         contestants = toolkits("translate", self._for_translating("translate", Path("en-de")), "ctranslate2")
         return in_turns("Translating with `en-de`, sentences/s", contestants, self.args.turns)
+
+    def translate_small(self) -> str:
+        folder = self._for_translating("translate_small", self.args.small_run)
+        contestants = toolkits("translate", folder, "ctranslate2")
+        return in_turns("Translating with the small Transformer, sentences/s", contestants, self.args.turns)
 
     def translate_paper(self) -> str:
         contestants = toolkits("translate", self._for_translating("translate_paper", self.args.paper_run), "opennmt")
@@ -133,11 +141,13 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=os.environ.get("MMNMT_DATA", "data"), help="Multi30K's folder")
     parser.add_argument("--only", nargs="+", choices=rows, default=rows)
     parser.add_argument("--paper-run", type=Path, help="a trained run of text_only.yaml, for translate_paper")
+    parser.add_argument("--small-run", type=Path, help="a trained run of transformer_small.yaml, for translate_small")
     parser.add_argument("--set", action="append", default=[], help=f"changes {RECIPE} for the race")
     parser.add_argument("--turns", type=int, default=3)
     args = parser.parse_args()
-    if "translate_paper" in args.only and not args.paper_run:
-        parser.error("translate_paper needs --paper-run. Give it, or choose other rows with --only.")
+    for model, run in (("paper", args.paper_run), ("small", args.small_run)):
+        if f"translate_{model}" in args.only and not run:
+            parser.error(f"translate_{model} needs --{model}-run. Give it, or choose other rows with --only.")
     args.data = args.data.resolve()
     benchmark = Benchmark(args)
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())

@@ -15,7 +15,7 @@ STARTED = time.perf_counter()  # before a runner imports its toolkit
 BEAM, BATCH_SIZE = 5, 64  # for translating; mmnmt keeps its own default batch
 GOAL_BLEU = 36
 _WARM_UP_STEPS = 10
-_VALIDATE_EVERY = 100
+_VALIDATE_EVERY = 200
 
 Result = dict[str, float]
 
@@ -31,6 +31,11 @@ class Job(NamedTuple):
 
     def read(self, name: str) -> Any:
         return json.loads((self.folder / f"{name}.json").read_bytes())
+
+    def record(self, **validation: float) -> None:
+        """A race is long, so each validation goes at once to a file that can be watched."""
+        with (self.folder / "validations.jsonl").open("a", encoding="utf-8") as file:
+            print(json.dumps(validation), file=file)
 
     def held_batches(self) -> list[tuple[list[str], int]]:
         """The test sentences by length, each batch with the mean number of steps of mmnmt's translations of it."""
@@ -58,6 +63,7 @@ class Referee:
         self.job, self.translate = job, translate  # greedy, on the validation sentences
         self.readings: list[tuple[float, int]] = []
         self.best = 0.0
+        self.validating = 0.0  # seconds, which do not count against the peer
 
     def __call__(self, tokens: int) -> None:
         """`tokens`: all target tokens so far, end marks included."""
@@ -66,11 +72,13 @@ class Referee:
             start, before = self.readings[_WARM_UP_STEPS - 1]
             finish(rate=(tokens - before) / (elapsed() - start))
         if self.job.task == "race":
-            seconds = elapsed()
-            if seconds > self.job.limit or len(self.readings) % _VALIDATE_EVERY == 0:
-                self.best = max(self.best, self._bleu())
+            seconds, steps = elapsed() - self.validating, len(self.readings)
+            if seconds > self.job.limit or steps % _VALIDATE_EVERY == 0:
+                bleu = self._bleu()
+                self.job.record(seconds=seconds, steps=steps, tokens=tokens, bleu=bleu)
+                self.best, self.validating = max(self.best, bleu), elapsed() - seconds
             if seconds > self.job.limit or self.best >= GOAL_BLEU:
-                finish(seconds=elapsed(), bleu=self.best, steps=len(self.readings))
+                finish(seconds=seconds, bleu=self.best, steps=steps)
 
     def _bleu(self) -> float:
         import sacrebleu

@@ -24,6 +24,7 @@ def race(job: Job, scratch: Path) -> None:
     import keras
 
     def validated(epoch: int, logs: dict[str, float]) -> None:
+        job.record(seconds=elapsed(), bleu=logs["val_bleu"])
         if logs["val_bleu"] >= GOAL_BLEU:
             finish(seconds=elapsed(), bleu=logs["val_bleu"])
 

@@ -31,6 +31,7 @@ def for_training(folder: Path, data: Path, config_file: str, settings: Sequence[
         _write_ids(folder / f"{name}.en", vocabularies.source, sources)
         _write_ids(folder / f"{name}.de", vocabularies.target, targets)
     write_json(folder / "references.json", corpus.val.references)
+    (folder / "validations.jsonl").unlink(missing_ok=True)
     return folder
 
 
