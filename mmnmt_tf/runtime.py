@@ -29,11 +29,13 @@ def select_backend() -> None:
         )
 
 
-def start_tensorflow() -> None:
-    """Import TensorFlow. Variables that the user has set win."""
+def start_tensorflow(*, one_thread_per_op: bool = False) -> None:
+    """Import TensorFlow, unless the program already has. Variables that the user has set win."""
     select_backend()
     if "tensorflow" in sys.modules:
         return
+    if one_thread_per_op:
+        os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
     # Off by default on AMD. It also brings a pooled allocator, without which every large tensor costs page faults.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     if "TF_CPP_MIN_LOG_LEVEL" in os.environ:

@@ -29,22 +29,24 @@ def cross_entropy(
     def run(*arguments: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], tuple[tf.Tensor, ...]]]:
         x, matrix, bias = map(tf.stop_gradient, arguments)
         labels = in_chunks(targets)
+        # With a column of ones, the product adds the bias too. That spares a pass over the logits.
+        x, with_bias = tf.concat([x, tf.ones_like(x[..., :1])], axis=-1), tf.concat([matrix, bias[:, None]], axis=1)
 
         def advance(chunk: tf.Tensor, _: tuple[()]) -> tuple[tuple[()], tuple[tf.Tensor, ...]]:
-            losses, errors = forward(x[chunk], matrix, bias, labels[chunk])
+            losses, errors = forward(x[chunk], with_bias, labels[chunk])
             return (), (losses, errors, tf.matmul(errors, matrix))
 
         _, (losses, errors, d_x) = run_steps(advance, (), chunks)
 
         def gradient(upstream: tf.Tensor) -> tuple[tf.Tensor, ...]:
-            # `upstream` scales the narrow factors, which spares a pass over the errors. A column of ones is the bias's.
+            # `upstream` scales the narrow factors, which spares a pass over the errors.
             scale = tf.cast(upstream, x.dtype)[..., None]  # (chunks, rows, 1)
-            scaled = tf.concat([x * scale, scale], axis=-1)
+            scaled = x * scale
 
             def add(chunk: tf.Tensor, total: tf.Tensor) -> tuple[tf.Tensor, tuple[()]]:
                 return total + tf.cast(tf.matmul(errors.read(chunk), scaled[chunk], transpose_a=True), tf.float32), ()
 
-            total, _ = run_steps(add, tf.zeros([matrix.shape[0], matrix.shape[1] + 1]), chunks)
+            total, _ = run_steps(add, tf.zeros(with_bias.shape), chunks)
             return d_x.stack() * scale, tf.cast(total[:, :-1], x.dtype), tf.cast(total[:, -1], x.dtype)
 
         return losses.stack(), gradient
@@ -52,17 +54,16 @@ def cross_entropy(
     return tf.reshape(run(in_chunks(x), matrix, bias), [-1])[:count]
 
 
-def _forward(
-    x: tf.Tensor, matrix: tf.Tensor, bias: tf.Tensor, targets: tf.Tensor, smoothing: float
-) -> tuple[tf.Tensor, tf.Tensor]:
+def _forward(x: tf.Tensor, matrix: tf.Tensor, targets: tf.Tensor, smoothing: float) -> tuple[tf.Tensor, tf.Tensor]:
     """The losses, and their gradients with respect to the logits."""
     words = matrix.shape[0]
-    logits = tf.cast(tf.matmul(x, matrix, transpose_b=True) + bias, tf.float32)
+    logits = tf.cast(tf.matmul(x, matrix, transpose_b=True), tf.float32)
     largest = tf.reduce_max(logits, axis=1, keepdims=True)
     odds = tf.exp(logits - largest)
     total = tf.reduce_sum(odds, axis=1, keepdims=True)
     expected_logit = (1 - smoothing) * tf.gather(logits, targets, batch_dims=1)
     if smoothing:
-        expected_logit += smoothing * tf.reduce_mean(logits, axis=1)
+        mean_row = tf.reduce_mean(tf.cast(matrix, tf.float32), axis=0)  # gives the mean logit without a pass
+        expected_logit += smoothing * tf.linalg.matvec(tf.cast(x, tf.float32), mean_row)
     wanted = tf.one_hot(targets, words, 1 - smoothing + smoothing / words, smoothing / words)
     return (tf.math.log(total) + largest)[:, 0] - expected_logit, tf.cast(odds * (1 / total) - wanted, x.dtype)

@@ -7,6 +7,7 @@ its dynamic shapes, and only functions of few shapes are compiled. Decoding and 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import Any
 
 import tensorflow as tf
@@ -52,18 +53,13 @@ def as_written(x: tf.Tensor) -> tf.Tensor:
 
 
 def fused(function: Callable[..., tf.Tensor], *inputs: tf.Tensor) -> tf.Tensor:
-    """`function(*inputs)` for large inputs: one compiled pass each way, with nothing kept between them."""
+    """`function(*inputs)` for large inputs: one compiled pass each way, with nothing kept between them.
+
+    All callers of one `function` share what is compiled, so it must not be made anew for each call.
+    """
     if not _xla.get():
         return function(*inputs)
-
-    def gradient(upstream: tf.Tensor, *inputs: tf.Tensor) -> list[tf.Tensor]:
-        real = [each for each in inputs if each.dtype.is_floating]
-        with tf.GradientTape() as tape:
-            tape.watch(real)
-            y = function(*inputs)
-        return tape.gradient(y, real, upstream)
-
-    forward, backward = compiled(function), compiled(gradient)
+    forward, backward = _both_ways(function)
 
     @tf.custom_gradient
     def run(*inputs: tf.Tensor) -> tuple[tf.Tensor, Callable[[tf.Tensor], list[tf.Tensor | None]]]:
@@ -74,6 +70,18 @@ def fused(function: Callable[..., tf.Tensor], *inputs: tf.Tensor) -> tf.Tensor:
         return forward(*map(tf.stop_gradient, inputs)), gradients
 
     return run(*inputs)
+
+
+@cache
+def _both_ways(function: Callable[..., tf.Tensor]) -> tuple[Any, Any]:
+    def gradient(upstream: tf.Tensor, *inputs: tf.Tensor) -> list[tf.Tensor]:
+        real = [each for each in inputs if each.dtype.is_floating]
+        with tf.GradientTape() as tape:
+            tape.watch(real)
+            y = function(*inputs)
+        return tape.gradient(y, real, upstream)
+
+    return compiled(function), compiled(gradient)
 
 
 def fused_by_row(function: Callable[..., tf.Tensor], x: tf.Tensor, *shared: tf.Tensor) -> tf.Tensor:

@@ -78,9 +78,9 @@ class CompactBilinear(keras.layers.Layer):
 
 def root_and_norm(x: tf.Tensor) -> tf.Tensor:
     """The signed square root, then unit length along the last axis."""
+    return tf.cast(fused(_normalized, tf.cast(x, tf.float32)), x.dtype)
 
-    def normalized(x: tf.Tensor) -> tf.Tensor:
-        root = x * tf.math.rsqrt(tf.abs(x) + _ROOT_GUARD)
-        return tf.math.l2_normalize(root, axis=-1)
 
-    return tf.cast(fused(normalized, tf.cast(x, tf.float32)), x.dtype)
+def _normalized(x: tf.Tensor) -> tf.Tensor:
+    root = x * tf.math.rsqrt(tf.abs(x) + _ROOT_GUARD)
+    return tf.math.l2_normalize(root, axis=-1)

@@ -1,9 +1,10 @@
 """Randomness that follows from the seed and the step. Keras's own has a state, which would break exact resuming."""
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cache
 from typing import Any, NamedTuple
 
 import keras
@@ -75,12 +76,19 @@ class HashedDropout(Dropout):
             return x
         seed, first_row = key_at(self.site)
         first = tf.bitcast(seed[0] + first_row * tf.shape(x)[1] * x.shape[2], tf.uint32)
-        return fused_by_row(self._dropped, x, first, tf.bitcast(seed[1], tf.uint32))
+        return fused_by_row(_dropping(self.rate), x, first, tf.bitcast(seed[1], tf.uint32))
 
-    def _dropped(self, rows: tf.Tensor, first: tf.Tensor, salt: tf.Tensor) -> tf.Tensor:
-        def mixed(bits: tf.Tensor, shift: int, factor: int) -> tf.Tensor:  # a round of MurmurHash3's last step
-            return tf.bitwise.bitwise_xor(bits, tf.bitwise.right_shift(bits, shift)) * tf.constant(factor, tf.uint32)
 
+@cache
+def _dropping(rate: float) -> Callable[..., tf.Tensor]:
+    """One function for each rate, so that all layers share its compiled form."""
+
+    def mixed(bits: tf.Tensor, shift: int, factor: int) -> tf.Tensor:  # a round of MurmurHash3's last step
+        return tf.bitwise.bitwise_xor(bits, tf.bitwise.right_shift(bits, shift)) * tf.constant(factor, tf.uint32)
+
+    def dropped(rows: tf.Tensor, first: tf.Tensor, salt: tf.Tensor) -> tf.Tensor:
         places = first + tf.cast(tf.reshape(tf.range(tf.size(rows)), tf.shape(rows)), tf.uint32)
         draws = mixed(mixed(places, 16, 0x85EBCA6B) + salt, 13, 0xC2B2AE35)
-        return tf.where(draws >= round(self.rate * 2**32), rows / (1 - self.rate), tf.zeros_like(rows))
+        return tf.where(draws >= round(rate * 2**32), rows / (1 - rate), tf.zeros_like(rows))
+
+    return dropped

@@ -15,6 +15,7 @@ from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.runtime import start_tensorflow
 from mmnmt_tf.storage import user_path
 from mmnmt_tf.training import resuming
+from mmnmt_tf.training.halves import a_core_for_each_half
 from mmnmt_tf.training.resuming import Action
 
 
@@ -43,7 +44,7 @@ def train(
             repair.carry_out(run, plan.repairs)
         if plan.action is Action.REPORT or (plan.action is Action.SCORE and not chief):
             return run.report() if chief else None
-        start_tensorflow()
+        start_tensorflow(one_thread_per_op=a_core_for_each_half(config))
         from mmnmt_tf.training.trainer import Trainer
 
         trainer = Trainer(config, corpus, run, action=plan.action, chief=chief, weights_named=weights_named)

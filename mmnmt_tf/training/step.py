@@ -1,5 +1,6 @@
 """The training step that `model.fit` runs in a run, on one device or many."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import keras
@@ -21,6 +22,12 @@ class Batch(NamedTuple):
     sentences: tf.Tensor  # real rows in the step, over all replicas
     key: RandomKey
 
+    def rows(self, start: tf.Tensor | int, stop: tf.Tensor | None) -> "Batch":
+        """They keep the dropout and the weight that they have in the whole step."""
+        by_row = self.source, self.target, self.target_lengths
+        source, target, lengths = tf.nest.map_structure(lambda each: each[start:stop], by_row)
+        return Batch(source, target, lengths, self.sentences, self.key._replace(first_row=self.key.first_row + start))
+
 
 class TrainStep:
     """Minimises the sum of three losses.
@@ -30,13 +37,19 @@ class TrainStep:
     l2: `l2` / 2 × the squared norm of all trained weights.
 
     Unlike Keras's own step, it never forms all words' probabilities for padding, and its dropout follows from the
-    batch's key, which makes resuming exact.
+    batch's key, which makes resuming exact. With `halves`, the two halves of a batch run side by side.
     """
 
     def __init__(
-        self, model: Seq2Seq, optimizer: keras.optimizers.Optimizer, *, l2: float = 0.0, use_xla: bool = True
+        self,
+        model: Seq2Seq,
+        optimizer: keras.optimizers.Optimizer,
+        *,
+        l2: float = 0.0,
+        use_xla: bool = True,
+        halves: bool = False,
     ) -> None:
-        self.model, self.optimizer, self.l2, self.use_xla = model, optimizer, l2, use_xla
+        self.model, self.optimizer, self.l2, self.use_xla, self.halves = model, optimizer, l2, use_xla, halves
         model.compile(optimizer=optimizer, jit_compile=False, auto_scale_loss=False)
         optimizer.build(model.trainable_weights)
 
@@ -54,25 +67,24 @@ class TrainStep:
         self.model._maybe_symbolic_build = lambda *arguments, **named: None
 
     def __call__(self, batch: Batch) -> dict[str, tf.Tensor]:
-        sums, gradients = self.gradients(batch)
+        sums, gradients = self._gradients_by_halves(batch) if self.halves else self.gradients(batch)
         if tf.distribute.has_strategy():
             # Before the optimiser, which would otherwise clip each replica's share apart.
             sums, gradients = tf.distribute.get_replica_context().all_reduce("sum", (sums, gradients))
             self._update(gradients)
         else:
-            # Compiled, its many small products take five times as long.
-            with xla(self.use_xla and not isinstance(self.optimizer, HalfPrecisionMuon)):
+            with xla(self.use_xla and self._compiling_speeds_the_update()):
                 compiled(self._update)(gradients)
         return sums | {"loss": sums["loss_sum"] / sums["tokens"]}
 
-    def gradients(self, batch: Batch) -> tuple[dict[str, tf.Tensor], list[tf.Tensor]]:
-        """This replica's share of the losses, and of their gradient without the L2 term."""
+    def gradients(self, batch: Batch, parts: int = 1) -> tuple[dict[str, tf.Tensor], list[tf.Tensor]]:
+        """The losses of one of this replica's `parts` of a step, and their gradient without the L2 term."""
         model, replicas = self.model, tf.distribute.get_strategy().num_replicas_in_sync
         with xla(self.use_xla), drawing_from(batch.key), tf.GradientTape() as tape:
             token_losses = model.token_losses(batch.source, batch.target, batch.target_lengths)
             total = tf.reduce_sum(token_losses)
             translation = total / tf.cast(batch.sentences, tf.float32)
-            added = model.added_loss() / replicas
+            added = model.added_loss() / (replicas * parts)
             objective = self.optimizer.scale_loss(translation + added)
         gradients = [
             # Dense, because Keras's Adam oversteps on an embedding row that a batch repeats.
@@ -83,6 +95,17 @@ class TrainStep:
         ]
         sums = {"loss_sum": total, "tokens": tf.cast(tf.size(token_losses), tf.float32)}
         return sums | ({"added_loss": added} if model.losses else {}), gradients
+
+    def _gradients_by_halves(self, batch: Batch) -> tuple[dict[str, tf.Tensor], list[tf.Tensor]]:
+        """Ops that are too small to fill the cores then have another chain of ops beside them."""
+        gradients = tf.function(partial(self.gradients, parts=2), autograph=False)
+        middle = tf.shape(batch.target)[0] // 2
+        halves = batch.rows(0, middle), batch.rows(middle, None)
+        return tf.nest.map_structure(tf.add, *map(gradients, halves))
+
+    def _compiling_speeds_the_update(self) -> bool:
+        """Muon's many small products are slower compiled: a little beside halves, and five times in bfloat16."""
+        return not isinstance(self.optimizer, keras.optimizers.Muon if self.halves else HalfPrecisionMuon)
 
     def _update(self, gradients: list[tf.Tensor]) -> None:
         weights = self.model.trainable_weights

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import keras
+import tensorflow as tf
 
 from mmnmt_tf.config import Config, dump_config, with_values
 from mmnmt_tf.config.schema import WEIGHT_SOURCES
@@ -26,6 +27,7 @@ from mmnmt_tf.storage import write_text, written_aside
 from mmnmt_tf.training import callbacks
 from mmnmt_tf.training.cluster import Cluster
 from mmnmt_tf.training.feed import training_data
+from mmnmt_tf.training.halves import by_halves
 from mmnmt_tf.training.image_source import find_image_source
 from mmnmt_tf.training.optimizers import make_optimizer
 from mmnmt_tf.training.parent import needs_new_gate
@@ -69,9 +71,8 @@ class Trainer:
         with self.cluster.strategy.scope():
             self.model = new_model(config, self.vocabularies, self.images.spec, self.precision)
             if action is not Action.SCORE:
-                TrainStep(
-                    self.model, make_optimizer(config.train), l2=config.train.l2, use_xla=config.train.xla
-                ).install()
+                train, halves = config.train, by_halves(config) and not tf.config.get_visible_devices("GPU")
+                TrainStep(self.model, make_optimizer(train), l2=train.l2, use_xla=train.xla, halves=halves).install()
         if action is Action.SCORE:
             restore(run, run.model_file, named_weights(self.model))
         else:

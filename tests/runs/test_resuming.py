@@ -38,6 +38,7 @@ def assert_same_run(first, second):
     [
         ("pre_attention", "train.xla=true"),
         ("attention_sum", f"{TRANSFORMER} model.embedding_size=24 data.missing_images=mask model.photo_dropout=0.3"),
+        ("text_only", f"{TRANSFORMER} model.embedding_size=24 train.batch_tokens=60 train.optimizer=muon"),  # by halves
         (
             "text_only",
             "text.subwords=unigram text.sampling=0.3 text.joint=true model.tie_embeddings=all model.cell=gru "

@@ -8,8 +8,10 @@ from typing import Any
 from job import BATCH_SIZE, BEAM, GOAL_BLEU, Job, elapsed, finish, run
 
 import mmnmt_tf
+from mmnmt_tf.config import load_config
 from mmnmt_tf.runtime import start_tensorflow
 from mmnmt_tf.storage import write_json
+from mmnmt_tf.training.halves import a_core_for_each_half
 
 
 def peak_memory() -> float:
@@ -17,10 +19,14 @@ def peak_memory() -> float:
     return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
 
 
+def start_as_the_command_does(job: Job) -> None:
+    start_tensorflow(one_thread_per_op=a_core_for_each_half(load_config(job.folder / "config.yaml")))
+
+
 def race(job: Job, scratch: Path) -> None:
     """The cache is empty, so the time includes tokenising the raw files and learning the subwords."""
     os.environ["MMNMT_CACHE"] = str(scratch / "cache")
-    start_tensorflow()
+    start_as_the_command_does(job)
     import keras
 
     def validated(epoch: int, logs: dict[str, float]) -> None:
@@ -33,10 +39,9 @@ def race(job: Job, scratch: Path) -> None:
 
 
 def train(job: Job, scratch: Path) -> None:
-    start_tensorflow()
+    start_as_the_command_does(job)
     import keras
 
-    from mmnmt_tf.config import load_config
     from mmnmt_tf.data.corpus import load_corpus
     from mmnmt_tf.runs.folder import RunFolder
     from mmnmt_tf.training.trainer import Trainer

@@ -64,12 +64,12 @@ class FeedForward(BaseLayer):
 
 def rms_norm(x: tf.Tensor) -> tf.Tensor:
     """x over its root mean square (Zhang and Sennrich, 2019), with no gain: the next product can learn one."""
+    return fused_by_row(_normed, x)
 
-    def normed(rows: tf.Tensor) -> tf.Tensor:
-        exact = tf.cast(rows, tf.float32)
-        return tf.cast(exact * tf.math.rsqrt(tf.reduce_mean(exact * exact, axis=1, keepdims=True) + 1e-5), rows.dtype)
 
-    return fused_by_row(normed, x)
+def _normed(rows: tf.Tensor) -> tf.Tensor:
+    exact = tf.cast(rows, tf.float32)
+    return tf.cast(exact * tf.math.rsqrt(tf.reduce_mean(exact * exact, axis=1, keepdims=True) + 1e-5), rows.dtype)
 
 
 def with_positions(words: tf.Tensor, first: tf.Tensor | int = 0) -> tf.Tensor:
