@@ -12,10 +12,10 @@ from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
 STARTED = time.perf_counter()  # before a runner imports its toolkit
-BEAM, BATCH_SIZE = 5, 64  # for translating; mmnmt keeps its own default batch
+BEAM, BATCH_SIZE = 5, 64  # for translating and validating; mmnmt keeps its own default batch
 GOAL_BLEU = 36
 _WARM_UP_STEPS = 10
-_VALIDATE_EVERY = 200
+_VALIDATE_EVERY = 250
 
 Result = dict[str, float]
 
@@ -60,7 +60,7 @@ class Referee:
     """A peer calls this after each training step. It ends the training once it has its figure."""
 
     def __init__(self, job: Job, translate: Callable[[], Sequence[str]]) -> None:
-        self.job, self.translate = job, translate  # greedy, on the validation sentences
+        self.job, self.translate = job, translate  # the validation sentences, with the beam
         self.readings: list[tuple[float, int]] = []
         self.best = 0.0
         self.validating = 0.0  # seconds, which do not count against the peer

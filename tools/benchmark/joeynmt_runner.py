@@ -5,7 +5,7 @@ import random
 from pathlib import Path
 from typing import Any
 
-from job import BATCH_SIZE, Job, Referee, run, write_lines
+from job import BATCH_SIZE, BEAM, Job, Referee, run, write_lines
 
 NEVER = 10**9
 
@@ -84,7 +84,13 @@ def train(job: Job, scratch: Path) -> None:
             "data": sides | {"train": str(corpus / "train"), "dev": str(job.folder / "val")},
             "model": model_settings(ours["model"]),
             "training": training_settings(ours["train"]) | batches,
-            "testing": {"beam_size": 1, "batch_size": BATCH_SIZE, "max_output_length": 60, "eval_metrics": []},
+            "testing": {
+                "beam_size": BEAM,
+                "beam_alpha": 1.0,
+                "batch_size": BATCH_SIZE,
+                "max_output_length": 60,
+                "eval_metrics": [],
+            },
         }
     )
     set_seed(args.seed)

@@ -69,6 +69,8 @@ def train(job: Job, scratch: Path) -> None:
         "label_smoothing": recipe["label_smoothing"],
         "average_loss_in_time": True,
         "maximum_decoding_length": 60,
+        "beam_width": BEAM,
+        "length_penalty": 1.0,
     }
     if recipe["warmup_steps"]:
         params |= {"decay_type": "InvSqrtDecay", "decay_params": {"warmup_steps": recipe["warmup_steps"]}}
