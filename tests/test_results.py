@@ -26,7 +26,7 @@ def test_stored_translations_give_the_reported_bleu(multi30k):
         assert (score.score, score.ref_len) == pytest.approx((reported["bleu"], reported["reference_length"])), path
 
 
-@pytest.mark.parametrize("name", ["tuned", "tuned_text_only", "transformer", "transformer_small"])
+@pytest.mark.parametrize("name", ["tuned", "tuned_text_only", "transformer", "transformer_small", "transformer_quick"])
 def test_the_shipped_recipe_is_the_one_that_was_scored(name):
     scored = load_config(RESULTS / name / "config.yaml", ["decode.prune=2.5"])  # scored unpruned, as the docs say
     precision = ["train.precision=bfloat16"] if name == "transformer" else []  # what `auto` is on that run's processor

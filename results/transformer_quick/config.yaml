@@ -1,0 +1,115 @@
+seed: 1
+data:
+  source_language: en
+  target_language: de
+  train:
+    source: null
+    target: null
+    images: null
+    features: null
+    table: null
+    weight: 1.0
+  val:
+    source: null
+    target: null
+    images: null
+    features: null
+    table: null
+    weight: 1.0
+  test:
+    source: null
+    target: null
+    images: null
+    features: null
+    table: null
+    weight: 1.0
+  extra_data: null
+  hold_out: null
+  source_column: null
+  target_column: null
+  image_column: null
+  image_dir: null
+  missing_images: error
+  hide_words: null
+text:
+  tokenizer: moses
+  lowercase: true
+  caseless_source: false
+  rules: 2
+  min_count: 1
+  max_words: null
+  subwords: bpe
+  subword_size: 4000
+  joint: true
+  sampling: null
+  literals: false
+  gaps: 0.0
+  gap_words: null
+images:
+  weights: imagenet
+  normalize: none
+model:
+  architecture: transformer
+  hidden_size: 128
+  embedding_size: 128
+  cell: lstm
+  encoder_layers: 3
+  decoder_layers: 2
+  heads: 4
+  feed_forward_size: 256
+  layer_norm: false
+  orthogonal: false
+  input_feeding: true
+  conditional: false
+  deep_output: false
+  scale_embeddings: true
+  scorer: additive
+  scorer_rank: 128
+  fusion: none
+  fusion_size: 1024
+  fusion_normalize: null
+  scale_fusion: false
+  pre_attention: none
+  pre_attention_size: 4096
+  pre_attention_normalize: null
+  tie_embeddings: all
+  output: softmax
+  output_samples: 1024
+  dropout: 0.1
+  embedding_dropout: null
+  annotation_dropout: null
+  output_dropout: null
+  photo_dropout: 0.0
+  variational_dropout: false
+train:
+  init_from: null
+  optimizer: muon
+  learning_rate: 0.005
+  warmup_steps: 100
+  decay: cosine
+  decay_steps: 1800
+  l2: 0.0
+  weight_decay: 0.1
+  clip_norm: null
+  label_smoothing: 0.1
+  batch_size: 32
+  batch_tokens: 3072
+  max_steps: null
+  patience: 10000
+  validate_every: 300
+  validation_beam: 5
+  average_best: 1
+  checkpoint_every: 500
+  log_every: 50
+  precision: auto
+  xla: true
+  distribute: none
+decode:
+  beam: 5
+  length_penalty: 1.5
+  guidance: 1.0
+  prune: 2.5
+  split_sentences: false
+  shortlist: null
+  unknown: keep
+  dictionary: null
