@@ -32,7 +32,8 @@ def model_settings(shape: dict[str, Any]) -> dict[str, Any]:
         side |= {"type": "transformer", "num_heads": shape["heads"], "ff_size": shape["feed_forward_size"]}
         side |= {"layer_norm": "pre", "embeddings": {"embedding_dim": shape["embedding_size"], "scale": True}}
         sides = {name: side | {"num_layers": shape[f"{name}_layers"]} for name in ("encoder", "decoder")}
-        return sides | {"tied_embeddings": True, "tied_softmax": True, "embed_initializer": "xavier_uniform"}
+        start = {"embed_initializer": "normal", "embed_init_weight": shape["embedding_size"] ** -0.5}  # as published
+        return sides | start | {"tied_embeddings": True, "tied_softmax": True}
     side |= {"type": "recurrent", "rnn_type": "lstm", "num_layers": 1}
     side |= {"embeddings": {"embedding_dim": shape["embedding_size"]}}
     decoder = {"attention": "bahdanau", "input_feeding": True, "init_hidden": "bridge"}

@@ -75,6 +75,11 @@ def train(job: Job, scratch: Path) -> None:
     if recipe["warmup_steps"]:
         params |= {"decay_type": "InvSqrtDecay", "decay_params": {"warmup_steps": recipe["warmup_steps"]}}
     model = build_model(job, scratch, params)
+    if job.task == "race":
+        # As in the published recipe. The default start is so small that dropout drowns the words.
+        model.create_variables()
+        table = model.labels_inputter.embedding
+        table.assign(tf.random.normal(table.shape, stddev=table.shape[1] ** -0.5))
     dataset = model.examples_inputter.make_training_dataset(
         str(job.folder / "train.en"),
         str(job.folder / "train.de"),
