@@ -48,7 +48,8 @@ def test_ops_keep_to_one_thread_only_where_halves_fill_the_cores(monkeypatch, na
     ("before", "wanted"),
     [("", "1"), ("os.environ['TF_NUM_INTRAOP_THREADS'] = '3'", "3"), ("import tensorflow", "None")],
 )
-def test_a_program_keeps_its_own_threads(before, wanted):
+def test_a_program_keeps_its_own_threads(monkeypatch, before, wanted):
+    monkeypatch.delenv("TF_NUM_INTRAOP_THREADS", raising=False)  # conftest.py may have set it
     start = "from mmnmt_tf.runtime import start_tensorflow; start_tensorflow(one_thread_per_op=True)"
     script = f"import os\n{before}\n{start}\nprint(os.environ.get('TF_NUM_INTRAOP_THREADS'))"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=300, check=True)
