@@ -16,7 +16,7 @@ def cross_entropy(
     x: tf.Tensor, matrix: tf.Tensor, bias: tf.Tensor, targets: tf.Tensor, smoothing: float = 0.0
 ) -> tf.Tensor:
     """−log softmax(x matrixᵀ + bias)[target] for each row, in float32. `smoothing` of the target is spread evenly."""
-    forward = compiled(partial(_forward, smoothing=smoothing))
+    from_logits = compiled(partial(_from_logits, smoothing=smoothing))
     count = tf.size(targets)
     chunks = tf.maximum(-(-count // _MOST_ROWS), 1)
     rows = tf.maximum(-(-count // (chunks * ROW_STEP)), 1) * ROW_STEP
@@ -33,7 +33,8 @@ def cross_entropy(
         x, with_bias = tf.concat([x, tf.ones_like(x[..., :1])], axis=-1), tf.concat([matrix, bias[:, None]], axis=1)
 
         def advance(chunk: tf.Tensor, _: tuple[()]) -> tuple[tuple[()], tuple[tf.Tensor, ...]]:
-            losses, errors = forward(x[chunk], with_bias, labels[chunk])
+            logits = tf.matmul(x[chunk], with_bias, transpose_b=True)  # oneDNN's product is quicker than XLA's
+            losses, errors = from_logits(logits, x[chunk], with_bias, labels[chunk])
             return (), (losses, errors, tf.matmul(errors, matrix))
 
         _, (losses, errors, d_x) = run_steps(advance, (), chunks)
@@ -54,10 +55,12 @@ def cross_entropy(
     return tf.reshape(run(in_chunks(x), matrix, bias), [-1])[:count]
 
 
-def _forward(x: tf.Tensor, matrix: tf.Tensor, targets: tf.Tensor, smoothing: float) -> tuple[tf.Tensor, tf.Tensor]:
-    """The losses, and their gradients with respect to the logits."""
+def _from_logits(
+    logits: tf.Tensor, x: tf.Tensor, matrix: tf.Tensor, targets: tf.Tensor, smoothing: float
+) -> tuple[tf.Tensor, tf.Tensor]:
+    """The losses, and their gradients with respect to the logits, which are x matrixᵀ."""
     words = matrix.shape[0]
-    logits = tf.cast(tf.matmul(x, matrix, transpose_b=True), tf.float32)
+    logits = tf.cast(logits, tf.float32)
     largest = tf.reduce_max(logits, axis=1, keepdims=True)
     odds = tf.exp(logits - largest)
     total = tf.reduce_sum(odds, axis=1, keepdims=True)
