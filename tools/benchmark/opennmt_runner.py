@@ -9,6 +9,8 @@ from typing import Any
 
 from job import BATCH_SIZE, BEAM, Job, Referee, finish, run, write_lines
 
+_COPIES = 50
+
 
 def build_model(job: Job, scratch: Path, params: dict[str, Any]) -> Any:
     import opennmt
@@ -80,12 +82,13 @@ def train(job: Job, scratch: Path) -> None:
         model.create_variables()
         table = model.labels_inputter.embedding
         table.assign(tf.random.normal(table.shape, stddev=table.shape[1] ** -0.5))
+    # Each pass ends with a short batch of every length, which upsets learning. So a pass is many copies of the corpus.
+    files = [write_lines(scratch / name, job.lines(name) * _COPIES) for name in ("train.en", "train.de")]
     dataset = model.examples_inputter.make_training_dataset(
-        str(job.folder / "train.en"),
-        str(job.folder / "train.de"),
+        *files,
         batch_size=recipe["batch_tokens"] or recipe["batch_size"],
         batch_type="tokens" if recipe["batch_tokens"] else "examples",
-        shuffle_buffer_size=-1,  # the whole corpus
+        shuffle_buffer_size=len(job.lines("train.en")),
         length_bucket_width=1,  # the least padding
     )
     validation = model.examples_inputter.make_inference_dataset(str(job.folder / "val.en"), batch_size=BATCH_SIZE)
