@@ -16,7 +16,7 @@ setup(
     packages=[*find_packages(include=["mmnmt_tf*"]), "mmnmt_tf.configs"],
     package_dir={"mmnmt_tf": "mmnmt_tf", "mmnmt_tf.configs": "configs"},
     package_data={
-        "mmnmt_tf": ["py.typed", "models/en-de/*"],
+        "mmnmt_tf": ["py.typed", "pretrained/en-de/*"],
         "mmnmt_tf.configs": ["*.yaml", "grids/*.yaml"],
         "mmnmt_tf.serving": ["page/*"],
     },

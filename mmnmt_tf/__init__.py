@@ -7,14 +7,14 @@ from mmnmt_tf.errors import InputError
 from mmnmt_tf.runtime import start_tensorflow as _start_tensorflow
 
 if TYPE_CHECKING:
-    from mmnmt_tf.decoding.translator import Translator
     from mmnmt_tf.model.build import Seq2Seq
     from mmnmt_tf.training.api import train
+    from mmnmt_tf.translation.translator import Translator
 
 __all__ = ["InputError", "Seq2Seq", "Translator", "train"]
 
 # `Seq2Seq` comes by way of `build`, which registers all parts with Keras, so that a saved model loads.
-_MODULES = {"Seq2Seq": "model.build", "Translator": "decoding.translator", "train": "training.api"}
+_MODULES = {"Seq2Seq": "model.build", "Translator": "translation.translator", "train": "training.api"}
 
 
 def __getattr__(name: str) -> Any:

@@ -14,8 +14,8 @@ from typing import Any
 import yaml
 
 import mmnmt_tf
-from mmnmt_tf.data.lines import align_files, read_lines
 from mmnmt_tf.storage import write_text
+from mmnmt_tf.text.lines import align_files, read_lines
 
 
 def back_translate(runs: Sequence[Path], data: Path, out: Path, beam: int | None = None) -> Path:
@@ -53,7 +53,7 @@ def without_literals(lines: Sequence[str], known_words: dict[str, int]) -> list[
     # Only now, since loading the run has set TensorFlow up.
     import tensorflow as tf
 
-    from mmnmt_tf.data.text.literals import Literals
+    from mmnmt_tf.text.literals import Literals
 
     if not known_words:
         return list(range(len(lines)))

@@ -13,8 +13,8 @@ from statistics import fmean
 
 import sacrebleu
 
-from mmnmt_tf.data.lines import read_lines
 from mmnmt_tf.runtime import start_tensorflow
+from mmnmt_tf.text.lines import read_lines
 
 ROWS = 300
 

@@ -11,8 +11,8 @@ from typing import Any
 
 import sacrebleu
 
-from mmnmt_tf.data.lines import read_lines
 from mmnmt_tf.runtime import start_tensorflow
+from mmnmt_tf.text.lines import read_lines
 
 Case = tuple[str, list[str]]  # a caption, and the literals in it
 

@@ -9,9 +9,9 @@ import click
 
 from mmnmt_tf.cli import options, text
 from mmnmt_tf.cli.sources import SourceFlags, load_translator, source_options
-from mmnmt_tf.data.lines import align_files, read_lines
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.runtime import start_tensorflow
+from mmnmt_tf.text.lines import align_files, read_lines
 
 
 @click.command()
@@ -111,13 +111,13 @@ def _shuffled(
     if not splits:
         raise InputError(f"{run} has no such split, or no photo in it. Choose another --split.")
     start_tensorflow()
-    from mmnmt_tf.analysis import probe
+    from mmnmt_tf.evaluation import probe
 
     return probe.probe(load_translator(runs), splits, shuffles, beam or config.decode.beam)
 
 
 def _contrastive(runs: tuple[Path, ...], folder: Path) -> dict[str, Any]:
-    from mmnmt_tf.analysis.contrastive import contrastive_accuracy, read_items
+    from mmnmt_tf.evaluation.contrastive import contrastive_accuracy, read_items
     from mmnmt_tf.runs.folder import RunFolder
 
     items = read_items(folder, RunFolder(runs[0]).config())
@@ -155,7 +155,7 @@ def explain(runs: tuple[Path, ...], text: str, image: Path | None, out: Path) ->
         raise InputError(f"--out {out}: name a .png, .pdf or .svg file.")
     SourceFlags(text=text, image=image).read(runs)
     start_tensorflow()
-    from mmnmt_tf.analysis import explain
+    from mmnmt_tf.evaluation import explain
 
     options.print_lines([explain.explain(load_translator(runs), text, image, out)])
 
@@ -169,8 +169,8 @@ def explain(runs: tuple[Path, ...], text: str, image: Path | None, out: Path) ->
 @options.beam
 def test(runs: tuple[Path, ...], data: Path, form: str, beam: int | None) -> None:
     """Score each run on every Multi30K test set, and print the table."""
-    from mmnmt_tf.analysis import results_table
-    from mmnmt_tf.analysis.test_sets import find_test_sets, score_test_set
+    from mmnmt_tf.evaluation import results_table
+    from mmnmt_tf.evaluation.test_sets import find_test_sets, score_test_set
     from mmnmt_tf.runs.folder import RunFolder
     from mmnmt_tf.storage import user_path
 

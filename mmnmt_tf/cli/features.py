@@ -16,8 +16,8 @@ from mmnmt_tf.runtime import start_tensorflow
 @click.option("--weights", default="imagenet", show_default=True, help="Or any other value of images.weights.")
 def extract(images: Path, image_dir: Path | None, out: Path, weights: str) -> None:
     """Turn photos into features: float16 (N, 14, 14, 1024) for ResNet-50."""
-    from mmnmt_tf.data.lines import align_files
     from mmnmt_tf.data.photo_list import check_listed, read_photo_list, require_all
+    from mmnmt_tf.text.lines import align_files
 
     listed = read_photo_list(images, image_dir or images.parent)
     align_files({str(images): listed})

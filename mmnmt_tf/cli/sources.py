@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 import click
 
 from mmnmt_tf.cli import options
-from mmnmt_tf.data.lines import STANDARD_INPUT, read_lines
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.runtime import start_tensorflow
+from mmnmt_tf.text.lines import STANDARD_INPUT, read_lines
 
 if TYPE_CHECKING:
-    from mmnmt_tf.decoding.photo_inputs import Images
-    from mmnmt_tf.decoding.translator import Translator
     from mmnmt_tf.images.store import FeatureStore
+    from mmnmt_tf.translation.photo_inputs import Images
+    from mmnmt_tf.translation.translator import Translator
 
 _SOURCE_OPTIONS = [
     click.option("--source", type=options.PATH, help="Raw sentences, one a line.  [default: standard input]"),
@@ -78,7 +78,7 @@ class SourceFlags:
     def read(self, runs: Sequence[Path]) -> tuple[list[str], "Images | None"]:
         """All sentences and their photos or features, checked against the runs before TensorFlow starts."""
         from mmnmt_tf.images.store import FeatureStore
-        from mmnmt_tf.jobs.rows import RowChecker, line_rows
+        from mmnmt_tf.translation.jobs.rows import RowChecker, line_rows
 
         images = self.read_images(runs)
         sentences = read_lines(self.source) if self.text is None else [self.text]
@@ -90,12 +90,12 @@ class SourceFlags:
 
 
 def load_translator(runs: Sequence[Path], glossary: Path | None = None) -> "Translator":
-    from mmnmt_tf.decoding.glossary import glossary_for
+    from mmnmt_tf.data.glossary import glossary_for
     from mmnmt_tf.runs.folder import RunFolder
 
     terms = glossary_for(RunFolder(runs[0]), glossary)  # first, so that a refusal is quick
     start_tensorflow()
-    from mmnmt_tf.decoding.pipeline import Pipeline
-    from mmnmt_tf.decoding.translator import Translator
+    from mmnmt_tf.translation.pipeline import Pipeline
+    from mmnmt_tf.translation.translator import Translator
 
     return Translator(Pipeline.load(runs, terms))

@@ -9,9 +9,9 @@ from pathlib import Path
 import click
 
 from mmnmt_tf.cli import options
-from mmnmt_tf.data.lines import align_files, read_lines
-from mmnmt_tf.data.moses import Moses
 from mmnmt_tf.errors import InputError
+from mmnmt_tf.text.lines import align_files, read_lines
+from mmnmt_tf.text.moses import Moses
 
 language = click.option("--lang", default="de", show_default=True, help="The translations' language.")
 tokenized = click.option("--tokenized", is_flag=True, help="The files are lower-cased Moses tokens already.")

@@ -100,9 +100,9 @@ def reproduce(
     settings: tuple[str, ...],
 ) -> None:
     """Run a grid of configs, such as the paper's tables. The same command resumes it."""
-    from mmnmt_tf.reproduce.grid import load_grid
-    from mmnmt_tf.reproduce.running import read_result, run_job
-    from mmnmt_tf.reproduce.tables import write_tables
+    from mmnmt_tf.evaluation.reproduce.grid import load_grid
+    from mmnmt_tf.evaluation.reproduce.running import read_result, run_job
+    from mmnmt_tf.evaluation.reproduce.tables import write_tables
 
     grid, jobs = load_grid(grid_name, settings, seeds)
     rows = [row for listed in only for row in listed.split(",")] or list(grid.rows)

@@ -17,8 +17,8 @@ from mmnmt_tf.runtime import without_graphs
 
 if TYPE_CHECKING:
     from mmnmt_tf.images.store import FeatureStore
-    from mmnmt_tf.jobs.rows import Row
-    from mmnmt_tf.jobs.running import Translated
+    from mmnmt_tf.translation.jobs.rows import Row
+    from mmnmt_tf.translation.jobs.running import Translated
 
 
 @click.command()
@@ -84,8 +84,8 @@ class _Job:
         store: "FeatureStore | None" = None,
     ) -> "Iterator[Translated]":
         """`again` reads the rows once more, if they can be. Then all are checked before any is translated."""
-        from mmnmt_tf.jobs.rows import RowChecker
-        from mmnmt_tf.jobs.running import checked_chunks, refuse_bad_rows, translated_chunks
+        from mmnmt_tf.translation.jobs.rows import RowChecker
+        from mmnmt_tf.translation.jobs.running import checked_chunks, refuse_bad_rows, translated_chunks
 
         checker = RowChecker(self.runs, has_features=store is not None)
         total = refuse_bad_rows(again(), checker) if again and not self.keep_going else None
@@ -106,10 +106,10 @@ class _Job:
 
 
 def _translate_lines(job: _Job, flags: SourceFlags, out: Path | None, numbered: bool) -> None:
-    from mmnmt_tf.data.lines import unchecked_lines
     from mmnmt_tf.data.tables.text_files import output, write_now
     from mmnmt_tf.images.store import FeatureStore
-    from mmnmt_tf.jobs.rows import line_rows
+    from mmnmt_tf.text.lines import unchecked_lines
+    from mmnmt_tf.translation.jobs.rows import line_rows
 
     images = flags.read_images(job.runs)
 
@@ -137,9 +137,9 @@ def _translate_table(
 ) -> None:
     from mmnmt_tf.data.tables import Columns, Result, open_table, table_class
     from mmnmt_tf.data.tables.workbook import WorkbookTable
-    from mmnmt_tf.jobs.rows import table_rows
-    from mmnmt_tf.jobs.running import BadRows
     from mmnmt_tf.runs.folder import RunFolder
+    from mmnmt_tf.translation.jobs.rows import table_rows
+    from mmnmt_tf.translation.jobs.running import BadRows
 
     configs = [RunFolder(run).config() for run in job.runs]
     if table_class(path) is not table_class(out) if out else table_class(path) is WorkbookTable:

@@ -1,1 +1,1 @@
-"""Text, vocabularies, corpora and batches."""
+"""Corpora, tables and batches."""

@@ -8,14 +8,14 @@ from typing import NamedTuple, Self
 
 from mmnmt_tf.config import Config
 from mmnmt_tf.config.schema import TextConfig
-from mmnmt_tf.data.lexicon import COLOURS, read_word_list
-from mmnmt_tf.data.moses import Moses
-from mmnmt_tf.data.parts import Part, read_parts
-from mmnmt_tf.data.sentences import tokenize_cached
+from mmnmt_tf.data.subcorpora import Part, read_parts
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.images.photos import check_photos, photo_fingerprint
 from mmnmt_tf.images.store import FeatureStore
 from mmnmt_tf.storage import digest
+from mmnmt_tf.text.lexicon import COLOURS, read_word_list
+from mmnmt_tf.text.moses import Moses
+from mmnmt_tf.text.sentences import tokenize_cached
 
 log = logging.getLogger(__name__)
 

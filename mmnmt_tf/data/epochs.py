@@ -5,9 +5,9 @@ import numpy as np
 from mmnmt_tf.config import Config
 from mmnmt_tf.data.batches import Ids
 from mmnmt_tf.data.corpus import Split
-from mmnmt_tf.data.sampling import SegmentationSampler
-from mmnmt_tf.data.text.teaching import LiteralTeacher, with_gaps
-from mmnmt_tf.data.vocabularies import Vocabularies, encode_lines, gap_for
+from mmnmt_tf.text.augmentation import LiteralTeacher, with_gaps
+from mmnmt_tf.text.sampling import SegmentationSampler
+from mmnmt_tf.text.vocabularies import Vocabularies, encode_lines, gap_for
 
 
 class EpochEncoder:

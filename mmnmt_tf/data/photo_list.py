@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from mmnmt_tf.data.lines import read_lines
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.images.photos import check_photos
+from mmnmt_tf.text.lines import read_lines
 
 
 def read_photo_list(path: Path, folder: Path) -> list[Path | None]:

@@ -42,8 +42,8 @@ def run_demo(out: Path) -> list[str]:
     train("pre_attention.yaml", [*_SETTINGS, *files], data, run)
 
     start_tensorflow()
-    from mmnmt_tf.analysis.explain import explain
-    from mmnmt_tf.decoding.translator import Translator
+    from mmnmt_tf.evaluation.explain import explain
+    from mmnmt_tf.translation.translator import Translator
 
     # Another scene's picture, of whatever colour, so that guessing and reading it both score chance.
     order = random.Random(0).sample(range(len(test)), len(test))

@@ -1,1 +1,1 @@
-"""Scores of translations."""
+"""Scores of translations, tests of whether the picture helps, and the paper's grid."""

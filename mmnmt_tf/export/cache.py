@@ -3,10 +3,10 @@
 from importlib.metadata import version
 from pathlib import Path
 
-from mmnmt_tf.decoding.translator import Translator
 from mmnmt_tf.export.writer import FORMAT_VERSION, write_export
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.storage import cache_dir, digest, file_stamp, mark_used
+from mmnmt_tf.translation.translator import Translator
 
 
 def cached_export(run: RunFolder) -> Path:

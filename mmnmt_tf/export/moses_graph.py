@@ -9,11 +9,11 @@ import tensorflow as tf
 import tensorflow_text
 from sacremoses.util import CJKChars
 
-from mmnmt_tf.data.codecs import whole_characters
-from mmnmt_tf.data.moses import AFTER_JOINING, BEFORE_JOINING, Moses, Rule
-from mmnmt_tf.data.text.tokens import Tokens, shifted
-from mmnmt_tf.data.tokenizers import Lossless, Tokenizer
 from mmnmt_tf.export import re2
+from mmnmt_tf.text.codecs import whole_characters
+from mmnmt_tf.text.moses import AFTER_JOINING, BEFORE_JOINING, Moses, Rule
+from mmnmt_tf.text.tokenizers import Lossless, Tokenizer
+from mmnmt_tf.text.tokens import Tokens, shifted
 
 _TRIM = ("^ +| +$", "")
 _matches = tf.strings.regex_full_match

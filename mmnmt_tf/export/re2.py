@@ -6,7 +6,7 @@ from itertools import groupby
 
 import tensorflow as tf
 
-from mmnmt_tf.data.moses import Rule
+from mmnmt_tf.text.moses import Rule
 
 
 def span(first: int, last: int) -> str:

@@ -5,12 +5,12 @@ from typing import Any
 
 import tensorflow as tf
 
-from mmnmt_tf.data.sentences import MAX_CHARACTERS, MAX_PIECES, MAX_TOKENS, TOO_MANY_PIECES
-from mmnmt_tf.decoding.photo_inputs import UNKNOWN_ORIGIN
-from mmnmt_tf.decoding.pipeline import Inputs, Pipeline, Translations
 from mmnmt_tf.export.moses_graph import in_graph
 from mmnmt_tf.images.encoders import load_encoder
 from mmnmt_tf.images.graph import decode_photo
+from mmnmt_tf.text.sentences import MAX_CHARACTERS, MAX_PIECES, MAX_TOKENS, TOO_MANY_PIECES
+from mmnmt_tf.translation.photo_inputs import UNKNOWN_ORIGIN
+from mmnmt_tf.translation.pipeline import Inputs, Pipeline, Translations
 
 Outputs = dict[str, tf.Tensor]
 

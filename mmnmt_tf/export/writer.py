@@ -13,16 +13,16 @@ import tensorflow as tf
 from filelock import FileLock
 from PIL import Image
 
-from mmnmt_tf.data.sentences import MAX_TOKENS
-from mmnmt_tf.data.text.marks import PLACEHOLDERS
-from mmnmt_tf.decoding.pipeline import Pipeline
-from mmnmt_tf.decoding.translator import Translator
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.export.signatures import Signatures
 from mmnmt_tf.export.warmup import write_warmup_requests
 from mmnmt_tf.images.extractor import Extractor
 from mmnmt_tf.runtime import native_notices_hidden
 from mmnmt_tf.storage import move_into_place, write_json
+from mmnmt_tf.text.sentences import MAX_TOKENS
+from mmnmt_tf.text.symbols import PLACEHOLDERS
+from mmnmt_tf.translation.pipeline import Pipeline
+from mmnmt_tf.translation.translator import Translator
 
 log = logging.getLogger(__name__)
 

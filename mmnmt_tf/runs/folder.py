@@ -19,7 +19,7 @@ from mmnmt_tf.runs.migration import current_weight_name
 from mmnmt_tf.storage import user_path, write_json, written_aside
 
 FORMAT_VERSION = 2
-SHIPPED = Path(__file__).parents[1] / "models" / SHIPPED_NAME
+SHIPPED = Path(__file__).parents[1] / "pretrained" / SHIPPED_NAME
 
 
 class RunFolder:

@@ -8,7 +8,6 @@ import keras
 import numpy as np
 
 from mmnmt_tf.config import Config
-from mmnmt_tf.data.vocabularies import Vocabularies
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.images.spec import FeatureSpec
 from mmnmt_tf.model.build import build_model
@@ -16,6 +15,7 @@ from mmnmt_tf.model.gate import GatedFusion
 from mmnmt_tf.model.seq2seq import Seq2Seq
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.runs.weights import assign, named_weights
+from mmnmt_tf.text.vocabularies import Vocabularies
 
 
 class LoadedRun(NamedTuple):

@@ -18,7 +18,6 @@ from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
 from starlette.exceptions import HTTPException
 
-from mmnmt_tf.data.sentences import MAX_CHARACTERS, MAX_PIECES
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.images.photos import MAX_PIXELS, MAX_SIDE
 from mmnmt_tf.serving import openapi
@@ -29,6 +28,7 @@ from mmnmt_tf.serving.photo_checks import preview
 from mmnmt_tf.serving.protocol import MAX_BATCH, TooLargeError
 from mmnmt_tf.serving.served_model import MAX_REPLY_VALUES, MAX_TEXT_BYTES, ServedModel
 from mmnmt_tf.serving.versions import Versions
+from mmnmt_tf.text.sentences import MAX_CHARACTERS, MAX_PIECES
 
 _PAGE = Path(__file__).with_name("page")
 _PAGE_POLICY = "default-src 'self'; img-src blob: data:; base-uri 'none'; form-action 'none'"

@@ -15,7 +15,7 @@ from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.runtime import start_tensorflow
 from mmnmt_tf.storage import user_path
 from mmnmt_tf.training import resuming
-from mmnmt_tf.training.halves import a_core_for_each_half
+from mmnmt_tf.training.microbatches import a_core_for_each_half
 from mmnmt_tf.training.resuming import Action
 
 

@@ -11,10 +11,10 @@ from mmnmt_tf.data.batches import POOL, ROW_STEP, Ids, PlannedStep, steps
 from mmnmt_tf.data.corpus import Split
 from mmnmt_tf.data.epochs import EpochEncoder
 from mmnmt_tf.data.line_features import LineFeatures
-from mmnmt_tf.data.vocabularies import Vocabularies
 from mmnmt_tf.images.spec import FeatureSpec
 from mmnmt_tf.layers.dropout import RandomKey
 from mmnmt_tf.model.interfaces import Source
+from mmnmt_tf.text.vocabularies import Vocabularies
 from mmnmt_tf.training.step import Batch
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from mmnmt_tf.config import Config, dump_config, with_values
 from mmnmt_tf.config.schema import TrainConfig
-from mmnmt_tf.data.parts import read_parts
+from mmnmt_tf.data.subcorpora import read_parts
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.training import command

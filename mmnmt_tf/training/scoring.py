@@ -6,11 +6,11 @@ from typing import Any
 
 from mmnmt_tf.data.corpus import Corpus
 from mmnmt_tf.data.line_features import LineFeatures
-from mmnmt_tf.decoding.pipeline import Pipeline
-from mmnmt_tf.decoding.translator import Translator
 from mmnmt_tf.evaluation.metrics import all_scores, bleu
 from mmnmt_tf.runs.loading import LoadedRun
 from mmnmt_tf.storage import write_json, write_text
+from mmnmt_tf.translation.pipeline import Pipeline
+from mmnmt_tf.translation.translator import Translator
 
 log = logging.getLogger(__name__)
 

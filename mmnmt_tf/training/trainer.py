@@ -16,7 +16,6 @@ from mmnmt_tf.config import Config, dump_config, with_values
 from mmnmt_tf.config.schema import WEIGHT_SOURCES
 from mmnmt_tf.data.corpus import Corpus
 from mmnmt_tf.data.line_features import features_of
-from mmnmt_tf.data.vocabularies import Vocabularies
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.runs.averaging import mean_weights
 from mmnmt_tf.runs.folder import FORMAT_VERSION, RunFolder
@@ -24,11 +23,12 @@ from mmnmt_tf.runs.loading import LoadedRun, inherit_weights, load_vocabularies,
 from mmnmt_tf.runs.repair import weights_in
 from mmnmt_tf.runs.weights import assign, named_weights
 from mmnmt_tf.storage import write_text, written_aside
+from mmnmt_tf.text.vocabularies import Vocabularies
 from mmnmt_tf.training import callbacks
 from mmnmt_tf.training.cluster import Cluster
 from mmnmt_tf.training.feed import training_data
-from mmnmt_tf.training.halves import by_halves
 from mmnmt_tf.training.image_source import find_image_source
+from mmnmt_tf.training.microbatches import by_halves
 from mmnmt_tf.training.optimizers import make_optimizer
 from mmnmt_tf.training.parent import needs_new_gate
 from mmnmt_tf.training.precision import choose_precision

@@ -1,7 +1,7 @@
 from pathlib import Path
 from unittest import mock
 
-import huggingface_hub
+import huggingface_hub.constants
 import keras
 import numpy as np
 import pytest

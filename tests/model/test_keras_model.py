@@ -6,12 +6,12 @@ import pytest
 import tensorflow as tf
 
 from mmnmt_tf import Seq2Seq
-from mmnmt_tf.decoding import ensemble
 from mmnmt_tf.model.interfaces import Decoder
 from mmnmt_tf.runs.weights import named_weights, read_out
+from mmnmt_tf.translation import ensemble
 from tests.model.oracle import Oracle, log_softmax
-from tests.model.test_search import as_lists, lecture_search
 from tests.model.tiny import TINY_TRANSFORMER, sentences, tiny_batch, tiny_model
+from tests.translation.test_search import as_lists, lecture_search
 
 
 def as_example(batch):

@@ -17,7 +17,7 @@ from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.serving.server import create_app
 from tests.corpora import features, output, refusal, train, train_arguments, write_corpus
 from tests.images.fixtures import picture
-from tests.runs.processes import contents
+from tests.processes import contents
 
 RELEASED = Path(__file__).with_name("format-1")
 

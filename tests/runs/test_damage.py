@@ -9,7 +9,7 @@ import pytest
 from mmnmt_tf import storage
 from mmnmt_tf.runs.folder import RunFolder
 from tests.corpora import ENGLISH, GERMAN, output, photos_of, refusal, train, train_arguments, write_lines
-from tests.runs.processes import contents
+from tests.processes import contents
 
 
 @pytest.fixture

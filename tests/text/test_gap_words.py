@@ -5,7 +5,7 @@ import numpy as np
 from mmnmt_tf.config import load_config
 from mmnmt_tf.data.corpus import load_corpus
 from mmnmt_tf.data.epochs import EpochEncoder
-from mmnmt_tf.data.vocabularies import Vocabularies
+from mmnmt_tf.text.vocabularies import Vocabularies
 from tests.corpora import write_corpus
 
 

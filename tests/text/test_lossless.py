@@ -4,9 +4,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mmnmt_tf.config.schema import TextConfig
-from mmnmt_tf.data.codecs import UNKNOWN, LosslessSubwords
-from mmnmt_tf.data.tokenizers import Lossless
 from mmnmt_tf.export.moses_graph import GraphLossless
+from mmnmt_tf.text.codecs import UNKNOWN, LosslessSubwords
+from mmnmt_tf.text.tokenizers import Lossless
 from tests.corpora import GERMAN
 
 TEXT = st.text(st.characters(max_codepoint=0x1FAFF, exclude_categories=["Cs", "Cn"]) | st.sampled_from(" ▁\t\u00ad"))

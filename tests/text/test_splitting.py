@@ -1,7 +1,7 @@
 import pytest
 import tensorflow as tf
 
-from mmnmt_tf.data.text.splitting import abbreviations_of, split_sentences
+from mmnmt_tf.text.splitting import abbreviations_of, split_sentences
 
 
 @pytest.mark.parametrize(

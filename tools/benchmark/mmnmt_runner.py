@@ -11,7 +11,7 @@ import mmnmt_tf
 from mmnmt_tf.config import load_config
 from mmnmt_tf.runtime import start_tensorflow
 from mmnmt_tf.storage import write_json
-from mmnmt_tf.training.halves import a_core_for_each_half
+from mmnmt_tf.training.microbatches import a_core_for_each_half
 
 
 def peak_memory() -> float:

@@ -6,12 +6,12 @@ from pathlib import Path
 from job import write_lines
 
 from mmnmt_tf.config import Config, dump_config, load_config
-from mmnmt_tf.data.codecs import Codec
 from mmnmt_tf.data.corpus import load_corpus
-from mmnmt_tf.data.vocabularies import Vocabularies, encode_lines
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.runs.loading import load_vocabularies
 from mmnmt_tf.storage import write_json
+from mmnmt_tf.text.codecs import Codec
+from mmnmt_tf.text.vocabularies import Vocabularies, encode_lines
 
 # The small Transformer of Wu et al. (2021), which the peers race with.
 PUBLISHED_RECIPE = """

@@ -6,8 +6,8 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import IO
 
-from mmnmt_tf.data.lines import MAX_LINE_BYTES
 from mmnmt_tf.errors import InputError
+from mmnmt_tf.text.lines import MAX_LINE_BYTES
 
 BYTE_ORDER_MARK = "\ufeff"
 

@@ -1,1 +1,0 @@
-"""Whether the picture helps, and where a model looks."""

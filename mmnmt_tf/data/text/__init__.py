@@ -1,1 +1,0 @@
-"""What lets real text survive translation: sentences, literals and glossaries. The export holds the same ops."""

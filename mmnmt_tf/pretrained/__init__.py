@@ -1,0 +1,1 @@
+"""The presets: trained models that are used by name."""

@@ -1,0 +1,45 @@
+"""Splits a line into sentences, since a model that has learnt single ones drops parts of several."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from mmnmt_tf.text.moses import Moses
+from mmnmt_tf.text.tokens import Tokens
+
+_NOT_IN_MOSES = {"en": ["approx", "ave", "blvd", "etc", "inc", "jr", "ltd", "mt"]}
+_matches = tf.strings.regex_full_match
+
+
+class Sentences(NamedTuple):
+    text: tf.Tensor  # string (N,). A blank line is one blank sentence.
+    line: tf.Tensor  # int64 (N,)
+
+
+def abbreviations_of(language: str) -> list[str]:
+    """Words whose full stop ends no sentence. One that ends in # counts only before a number."""
+    listed = [word.replace(" #NUMERIC_ONLY#", "#") for word in Moses(language).tokenizer.NONBREAKING_PREFIXES]
+    return sorted({word.lower() for word in listed + _NOT_IN_MOSES.get(language, [])})
+
+
+def split_sentences(lines: tf.Tensor, abbreviations: Sequence[str]) -> Sentences:
+    def one_of(words: Sequence[str]) -> str:
+        return rf"(?i)\pP*(?:{'|'.join(map(re.escape, words))})\."
+
+    words = Tokens.of(lines)
+    following = words.neighbour(words.text, 1, "")
+    before_number = [word[:-1] for word in abbreviations if word.endswith("#")]
+    abbreviated = (
+        _matches(words.text, one_of(abbreviations))
+        | _matches(words.text, r"\pP*(?:\pL\.){2,}")  # U.S.
+        | (_matches(words.text, one_of(before_number)) & _matches(following, r"\pN.*"))
+    )
+    # After a closing quote or three dots a sentence often goes on, and only a capital says that it does not.
+    doubtful = _matches(words.text, r""".*(?:[.!?]["'”’»)\]]+|\.\.\.|…)""")
+    capital_next = _matches(following, r"\pP*\p{Lu}.*") & words.any_in_line(_matches(words.text, r".*\p{Ll}.*"))
+    ends = tf.where(doubtful, capital_next, _matches(words.text, r".*[.!?]") & ~abbreviated)
+    separators = tf.where(tf.equal(following, ""), "", tf.where(ends, "\n", " "))
+    indices, text, _ = tf.raw_ops.StringSplitV2(input=words.join(words.text + separators, ""), sep="\n")
+    return Sentences(text, indices[:, 0])

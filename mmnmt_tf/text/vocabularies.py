@@ -1,0 +1,166 @@
+"""All that a run knows about words."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import tensorflow as tf
+
+from mmnmt_tf.config import Config
+from mmnmt_tf.data.corpus import Corpus, Split
+from mmnmt_tf.storage import digest, write_json, written_aside
+from mmnmt_tf.text.augmentation import mask_pairs
+from mmnmt_tf.text.codecs import END, UNKNOWN, Codec, codec_class
+from mmnmt_tf.text.lexicon import likely_translations
+from mmnmt_tf.text.literals import Literals, learn_known_words
+from mmnmt_tf.text.sentences import check_pieces
+from mmnmt_tf.text.splitting import abbreviations_of
+from mmnmt_tf.text.symbols import GAP, PLACEHOLDERS
+from mmnmt_tf.text.tokenizers import make_tokenizer
+from mmnmt_tf.text.tokens import folded
+
+HIDDEN = "<hidden>"
+_CANDIDATES = 20
+_LISTS = "word_lists.json"
+
+
+@dataclass
+class Vocabularies:
+    source: Codec
+    target: Codec
+    hidden: dict[str, list[str]] = field(default_factory=dict)  # source word -> its target forms
+    dictionary: dict[str, str] = field(default_factory=dict)  # for unknown words
+    frequent: list[int] = field(default_factory=list)  # target ids on every shortlist
+    candidates: list[list[int]] = field(default_factory=list)  # target ids that each source id adds to it
+    caseless: bool = False  # whether the source is read in lower case
+    known_words: dict[str, int] = field(default_factory=dict)  # all other source words are literals
+    abbreviations: list[str] = field(default_factory=list)  # their full stop ends no sentence
+
+    @classmethod
+    def learn(cls, config: Config, corpus: Corpus) -> Self:
+        text, codec = config.text, codec_class(config.text)
+        known_words = learn_known_words(corpus.train.source) if text.literals else {}
+        sources, targets = _with_placeholders(corpus.train, known_words)
+        sources = _decoded(_as_read(tf.constant(sources), corpus.hidden, text.caseless_source))
+        if text.gaps:
+            sources.append(gap_for(config))
+        if text.joint:
+            source = target = codec.learn([*sources, *targets], text)
+        else:
+            source, target = codec.learn(sources, text), codec.learn(targets, text)
+        return cls(source, target, corpus.hidden, caseless=text.caseless_source, known_words=known_words)
+
+    def for_corpus(self, corpus: Corpus) -> Self:
+        """For a run that starts from another. It can learn a word of its own corpus only if that is no literal."""
+        added = learn_known_words(corpus.train.source) if self.known_words else {}
+        known = self.known_words | {word: max(level, self.known_words.get(word, 0)) for word, level in added.items()}
+        return replace(self, hidden=corpus.hidden, known_words=known)
+
+    def as_read(self, lines: tf.Tensor) -> tf.Tensor:
+        """Source lines as the model reads them."""
+        return _as_read(lines, self.hidden, self.caseless)
+
+    def training_pairs(self, split: Split) -> tuple[list[str], list[str]]:
+        sources, targets = _with_placeholders(split, self.known_words)
+        return _decoded(self.as_read(tf.constant(sources))), targets
+
+    def with_search_lists(self, config: Config, corpus: Corpus) -> Self:
+        """With the dictionary and the shortlist that `config.decode` asks for. They follow from the corpus.
+
+        A run that starts from another keeps that one's lists and adds to them, since its own corpus may be tiny.
+        """
+        learnt = replace(self, dictionary={}, frequent=[], candidates=[])
+        if config.decode.split_sentences:
+            learnt.abbreviations = self.abbreviations or abbreviations_of(config.data.source_language)
+        if not (config.decode.unknown == "dictionary" or config.decode.shortlist):
+            return learnt
+        sources, targets = self.training_pairs(corpus.train)
+        if config.decode.unknown == "dictionary":
+            source_words, target_words = ([line.split() for line in side] for side in (sources, targets))
+            translations = corpus.dictionary or likely_translations(source_words, target_words, 1)
+            learnt.dictionary = {word: forms[0] for word, forms in translations.items()}
+        if config.decode.shortlist:
+            source_ids, target_ids = encode_lines(self.source, sources), encode_lines(self.target, targets)
+            common = Counter(word for ids in target_ids for word in ids).most_common(config.decode.shortlist)
+            marks = (place for place, label in enumerate(self.target.labels) if label in PLACEHOLDERS)
+            learnt.frequent = sorted({END, UNKNOWN, *marks, *(word for word, _ in common)})
+            likely = likely_translations(source_ids, target_ids, _CANDIDATES)
+            padded = (likely.get(word, []) + [END] * _CANDIDATES for word in range(len(self.source.labels)))
+            learnt.candidates = [words[:_CANDIDATES] for words in padded]
+        if config.train.init_from:
+            learnt.dictionary = learnt.dictionary and self.dictionary | learnt.dictionary
+            learnt.frequent = learnt.frequent and sorted({*self.frequent, *learnt.frequent})
+            learnt.candidates = learnt.candidates and (self.candidates or learnt.candidates)
+        return learnt
+
+    def unknown_targets(self, lines: Sequence[str]) -> list[str]:
+        """The words of these lines that the model can never write, the commonest first."""
+        counts = Counter(word for line in lines for word in line.split())
+        words = [word for word, _ in counts.most_common()]
+        return [word for word, ids in zip(words, encode_lines(self.target, words), strict=True) if UNKNOWN in ids]
+
+    def check_lengths(self, splits: Iterable[Split]) -> None:
+        for split in splits:
+            check_pieces(self.source.lengths(split.source), partial(split.origin, "source"))
+            check_pieces(self.target.lengths(split.target), partial(split.origin, "target"))
+
+    @classmethod
+    def load(cls, config: Config, folder: Path) -> Self:
+        codec = codec_class(config.text)
+        source, target = (codec((folder / f"{side}.{codec.suffix}").read_bytes()) for side in ("source", "target"))
+        return cls(source, target, **json.loads((folder / _LISTS).read_bytes()))
+
+    def save(self, folder: Path) -> None:
+        for side, codec in (("source", self.source), ("target", self.target)):
+            with written_aside(folder / f"{side}.{codec.suffix}") as path:
+                path.write_bytes(codec.stored)
+        lists = {name: value for name, value in vars(self).items() if not isinstance(value, Codec)}
+        write_json(folder / _LISTS, lists)
+
+    def fingerprint(self) -> str:
+        """Equal for runs that turn a line into the same ids."""
+        return digest(
+            [hashlib.sha256(each.stored).hexdigest() for each in (self.source, self.target)],
+            sorted(self.hidden),
+            self.caseless,
+        )
+
+
+def hide(lines: tf.Tensor, hidden: dict[str, list[str]]) -> tf.Tensor:
+    """Put a mark in place of each listed word, whatever its case."""
+    if not hidden:
+        return lines
+    words = tf.strings.split(lines)
+    lowered = tf.strings.lower(words.values, encoding="utf-8")
+    listed = tf.reduce_any(tf.equal(lowered[:, None], list(hidden)), axis=1)
+    return tf.strings.reduce_join(words.with_values(tf.where(listed, HIDDEN, words.values)), axis=1, separator=" ")
+
+
+def gap_for(config: Config) -> str:
+    """A gap as the run's tokeniser leaves it."""
+    return " ".join(make_tokenizer(config.data.source_language, config.text).tokenize(GAP))
+
+
+def _as_read(lines: tf.Tensor, hidden: dict[str, list[str]], caseless: bool) -> tf.Tensor:
+    return hide(folded(lines) if caseless else lines, hidden)
+
+
+def _with_placeholders(split: Split, known_words: dict[str, int]) -> tuple[list[str], list[str]]:
+    return (
+        mask_pairs(Literals(known_words), split.source, split.target) if known_words else (split.source, split.target)
+    )
+
+
+def _decoded(lines: tf.Tensor) -> list[str]:
+    return [line.decode() for line in lines.numpy()]
+
+
+def encode_lines(codec: Codec, lines: Sequence[str]) -> list[list[int]]:
+    ids = codec.encode(tf.constant(lines, tf.string))
+    return [row.tolist() for row in np.split(ids.values.numpy(), ids.row_splits.numpy()[1:-1])]

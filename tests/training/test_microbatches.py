@@ -1,0 +1,56 @@
+"""A batch that runs in two halves makes the same step as the whole batch."""
+
+import os
+import subprocess
+import sys
+
+import keras
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from mmnmt_tf.config import load_config
+from mmnmt_tf.training.microbatches import a_core_for_each_half
+from mmnmt_tf.training.step import TrainStep
+from tests.model.tiny import TINY_TRANSFORMER, tiny_batch, tiny_model
+
+
+@pytest.mark.parametrize("lengths", [[2, 4, 3], pytest.param([2, 0, 0], marks=pytest.mark.slow, id="an empty half")])
+def test_halves_make_the_step_of_the_whole_batch(lengths):
+    def step(halves):
+        config, model = tiny_model("pre_attention_sum", f"{TINY_TRANSFORMER} model.dropout=0.3")
+        model.decoder.gain.regularizer = keras.regularizers.L2(0.5)
+        batch = tiny_batch(config)._replace(target_lengths=tf.constant(lengths))
+        train = TrainStep(model, keras.optimizers.SGD(1.0), use_xla=False, halves=halves)
+        sums = tf.function(train.__call__, autograph=False)(batch)
+        return [sums["loss_sum"], sums["tokens"], sums["added_loss"], *model.get_weights()]
+
+    for ours, whole in zip(step(halves=True), step(halves=False), strict=True):
+        np.testing.assert_allclose(ours, whole, rtol=1e-4, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "cores", "wanted"),
+    [
+        ("transformer_small", [], 2, True),
+        ("transformer_small", [], 8, False),
+        ("transformer_small", ["train.distribute=mirrored"], 2, False),
+        ("tuned_text_only", ["train.batch_tokens=4096"], 2, False),
+    ],
+)
+def test_ops_keep_to_one_thread_only_where_halves_fill_the_cores(monkeypatch, name, settings, cores, wanted):
+    monkeypatch.setattr(os, "cpu_count", lambda: cores)
+    assert a_core_for_each_half(load_config(name, settings)) is wanted
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("before", "wanted"),
+    [("", "1"), ("os.environ['TF_NUM_INTRAOP_THREADS'] = '3'", "3"), ("import tensorflow", "None")],
+)
+def test_a_program_keeps_its_own_threads(monkeypatch, before, wanted):
+    monkeypatch.delenv("TF_NUM_INTRAOP_THREADS", raising=False)  # conftest.py may have set it
+    start = "from mmnmt_tf.runtime import start_tensorflow; start_tensorflow(one_thread_per_op=True)"
+    script = f"import os\n{before}\n{start}\nprint(os.environ.get('TF_NUM_INTRAOP_THREADS'))"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=300, check=True)
+    assert done.stdout.strip() == wanted
