@@ -1,4 +1,4 @@
-# Our best recurrent recipe without photos. docs/results.md gives its scores and the reasons for its settings.
+# Our best recurrent recipe without photos. results/tuned_text_only/README.md gives its scores and the reasons for its settings.
 text:
   subwords: bpe
   subword_size: 6000

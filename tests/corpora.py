@@ -19,7 +19,7 @@ PAIRS = [
 ENGLISH, GERMAN = map(list, zip(*PAIRS, strict=True))
 TOKENIZED = [line.lower().replace(".", " .").replace(",", " ,") for line in GERMAN]
 
-_CONFIG = """\
+_SHARED = """\
 extends: {row}.yaml
 data:
   image_dir: photos
@@ -70,8 +70,10 @@ def write_corpus(folder, row="text_only", photos=False):
             picture(index).save(folder / "photos" / name, "JPEG")
     else:
         np.save(folder / "maps.npy", features())
+    pictures = "images: photos.txt" if photos else "features: maps.npy"
+    (folder / "shared.yaml").write_text(_SHARED.format(row=row, pictures=pictures))  # with sizes for every model
     config = folder / "own.yaml"
-    config.write_text(_CONFIG.format(row=row, pictures="images: photos.txt" if photos else "features: maps.npy"))
+    config.write_text("extends: shared.yaml\n")
     return config
 
 

@@ -14,6 +14,7 @@ from typing import Any
 import yaml
 
 import mmnmt_tf
+from mmnmt_tf.data.multi30k import Multi30K
 from mmnmt_tf.storage import write_text
 from mmnmt_tf.text.lines import align_files, read_lines
 
@@ -39,10 +40,10 @@ def back_translate(runs: Sequence[Path], data: Path, out: Path, beam: int | None
 
 def descriptions(data: Path, language: str) -> tuple[list[str], list[str]]:
     """The five of each training photo, and the photo of each."""
-    photo_list = data / "data/task1/image_splits/train.txt"
+    photo_list = Multi30K(data).photo_list("train")
     photos, lines = read_lines(photo_list), []
     for number in range(1, 6):
-        path = data / f"data/task2/raw/train.{number}.{language}.gz"
+        path = Multi30K(data).descriptions(number, language)
         lines += (found := read_lines(path))
         align_files({str(photo_list): photos, str(path): found})
     return lines, photos * 5
@@ -64,8 +65,8 @@ def without_literals(lines: Sequence[str], known_words: dict[str, int]) -> list[
 def config_for(data: Path, out: Path) -> dict[str, Any]:
     # Multi30K's own pairs come three times an epoch, but only once with their photo. A model that sees the two together
     # too often learns to recall the reference from the photo.
-    raw = data.absolute() / "data/task1/raw"
-    own = [{"weight": 1}, {"source": f"{raw}/train.en.gz", "target": f"{raw}/train.de.gz", "weight": 2}]
+    source, target = (str(Multi30K(data.absolute()).text("train", language)) for language in ("en", "de"))
+    own = [{"weight": 1}, {"source": source, "target": target, "weight": 2}]
     stems = sorted(path.stem for path in out.glob("from_*.txt"))
     new = [{"source": f"{stem}.en", "target": f"{stem}.de", "images": f"{stem}.txt"} for stem in stems]
     return {"extends": "transformer_gaps.yaml", "data": {"extra_data": "task 2", "train": own + new}}

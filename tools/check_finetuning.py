@@ -13,6 +13,7 @@ from statistics import fmean
 
 import sacrebleu
 
+from mmnmt_tf.data.multi30k import Multi30K
 from mmnmt_tf.runtime import start_tensorflow
 from mmnmt_tf.text.lines import read_lines
 
@@ -29,7 +30,7 @@ def main() -> None:
     english, old, new = args.words
 
     def pairs(split: str) -> list[tuple[str, str]]:
-        sources, targets = (read_lines(args.data / f"data/task1/raw/{split}.{side}.gz") for side in ("en", "de"))
+        sources, targets = (read_lines(Multi30K(args.data).text(split, side)) for side in ("en", "de"))
         return list(zip(sources, targets, strict=True))
 
     def has_the_noun(pair: tuple[str, str]) -> bool:

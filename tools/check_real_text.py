@@ -11,6 +11,7 @@ from typing import Any
 
 import sacrebleu
 
+from mmnmt_tf.data.multi30k import Multi30K
 from mmnmt_tf.runtime import start_tensorflow
 from mmnmt_tf.text.lines import read_lines
 
@@ -127,7 +128,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default="data", help="Multi30K's folder")
     parser.add_argument("--export", type=Path, help="one version of the run's export, to compare with")
     args = parser.parse_args()
-    sources, references = (read_lines(args.data / f"data/task1/raw/val.{side}.gz")[:300] for side in ("en", "de"))
+    sources, references = (read_lines(Multi30K(args.data).text("val", side))[:300] for side in ("en", "de"))
     start_tensorflow()
     from mmnmt_tf import Translator
 

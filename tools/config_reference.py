@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
-from mmnmt_tf.config.loader import fields
+from mmnmt_tf.config.keys import fields
 from mmnmt_tf.config.yaml_files import MAX_BYTES
 
 INTRODUCTION = f"""\
@@ -27,7 +27,9 @@ train:
 ```
 
 A path is relative to the file that states it, or to the working folder in `--set`, and may start with `~`. Unknown
-or repeated keys, wrong types and combinations that make no sense are refused when the config is read.
+or repeated keys, wrong types and combinations that make no sense are refused when the config is read. So is a `model`
+key that the chosen model would ignore, if you set it in `--set` or in the file that you name. A file that others extend
+may hold keys for several models.
 """
 _NAMES = {int: "integer", float: "number", bool: "`true`, `false`", str: "text", Path: "path", type(None): "`null`"}
 _BOUNDS = {"gt": ">", "ge": "≥", "lt": "<", "le": "≤"}

@@ -6,7 +6,7 @@ import sys
 import numpy as np
 
 from mmnmt_tf.config import dump_config, with_values
-from mmnmt_tf.runs.folder import SHIPPED, RunFolder
+from mmnmt_tf.runs.folder import RunFolder
 
 MOST_BYTES = 12_000_000
 
@@ -16,7 +16,7 @@ def ship(run: RunFolder, out: RunFolder) -> None:
     for path in [run.manifest_file, *run.vocabulary_files()]:
         shutil.copyfile(path, out.path / path.name)
     # The training files and the parent are paths on the machine that trained it.
-    portable = with_values(run.config(), {"data.train": {}, "data.more_train": (), "train.init_from": None})
+    portable = with_values(run.config(), {"data.train": [{}], "train.init_from": None})
     out.config_file.write_text(dump_config(portable), encoding="utf-8")
     arrays = run.read_arrays(run.model_file)
     halved = {name: array.astype(np.float16) if array.dtype == np.float32 else array for name, array in arrays.items()}
@@ -27,4 +27,4 @@ def ship(run: RunFolder, out: RunFolder) -> None:
 
 
 if __name__ == "__main__":
-    ship(RunFolder(sys.argv[1]), RunFolder(SHIPPED))
+    ship(RunFolder(sys.argv[1]), RunFolder("en-de"))

@@ -99,14 +99,13 @@ def _shuffled(
     beam: int | None,
     settings: tuple[str, ...],
 ) -> dict[str, Any]:
-    from mmnmt_tf.config import load_config
     from mmnmt_tf.data.corpus import load_probed_split
     from mmnmt_tf.runs.folder import RunFolder
 
     run = max(map(RunFolder, runs), key=lambda each: each.config().model.multimodal)
     stored = run.config()
     skipping = ["data.missing_images=skip"] * (stored.model.multimodal and stored.data.missing_images == "error")
-    config = load_config(run.config_file, [f"text.rules={stored.text.rules}", *skipping, *settings])
+    config = run.config([*skipping, *settings])
     splits = [split for name in dict.fromkeys(names) if (split := load_probed_split(config, name, data))]
     if not splits:
         raise InputError(f"{run} has no such split, or no photo in it. Choose another --split.")

@@ -10,16 +10,25 @@ from mmnmt_tf.errors import InputError
 
 
 @click.command()
-@click.option("--config", "config_name", required=True, metavar="FILE_OR_NAME", help="Such as pre_attention.yaml.")
+@click.option("--config", "config_name", metavar="FILE_OR_NAME", help="Such as pre_attention.yaml.")
+@click.option("--resume", type=options.PATH, metavar="RUN", help="Go on with this run, from its own config.")
 @options.data
 @click.option("--out", type=options.PATH, help="The run's folder.  [default: runs/<config name>]")
 @options.settings
-def train(config_name: str, data: Path, out: Path | None, settings: tuple[str, ...]) -> None:
+def train(
+    config_name: str | None, resume: Path | None, data: Path, out: Path | None, settings: tuple[str, ...]
+) -> None:
     """Train, stop early and score a model. The same command resumes it."""
     from mmnmt_tf.training import command
 
-    out = out or command.default_folder(config_name)
-    if report := command.train(config_name, settings, data, out):
+    if config_name and not resume:
+        out = out or command.default_folder(config_name)
+        report = command.train(config_name, settings, data, out)
+    elif resume and not (config_name or out):
+        out, report = resume, command.resume(resume, settings, data)
+    else:
+        raise click.UsageError("Give --config for a new run, or --resume RUN without --config and --out.")
+    if report:
         options.print_lines(_describe(report, out))
 
 

@@ -2,26 +2,25 @@
 
 import difflib
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from functools import reduce
+from collections.abc import Sequence
 from importlib import resources
-from operator import getitem
 from pathlib import Path
 from typing import Any, NamedTuple, get_args
 
 import yaml
 from pydantic import ValidationError
-from pydantic.fields import FieldInfo
 
-from mmnmt_tf.config.rules import conflicts
-from mmnmt_tf.config.schema import SHIPPED_NAME, WEIGHT_SOURCES, WORD_LISTS, Config, Section
+from mmnmt_tf.config.keys import fields, with_values
+from mmnmt_tf.config.rules import conflicts, unused_keys
+from mmnmt_tf.config.schema import WEIGHT_SOURCES, WORD_LISTS, Config
 from mmnmt_tf.config.yaml_files import entries, read_tree
 from mmnmt_tf.errors import InputError
+from mmnmt_tf.pretrained.presets import PRESETS
 from mmnmt_tf.storage import user_path
 
 MAX_EXTENDS = 20
 INSTALLED = Path(str(resources.files("mmnmt_tf.configs")))
-_MORE_TRAIN = "data.more_train"
+_LATER_CORPUS = re.compile(r"data\.train\.(\d+)\.(\w+)")  # a key of the second or a later corpus, counted from 0
 _NAME_OR_PATH = {"images.weights": WEIGHT_SOURCES, "data.hide_words": WORD_LISTS}
 
 
@@ -32,38 +31,23 @@ class Setting(NamedTuple):
     file: Path | None = None
 
 
-def fields(section: type[Section] = Config, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
-    """Each dotted key with its field."""
-    for name, field in section.model_fields.items():
-        if isinstance(field.default, Section):
-            yield from fields(type(field.default), f"{prefix}{name}.")
-        elif prefix + name != _MORE_TRAIN:
-            yield prefix + name, field
-
-
 _FIELDS = dict(fields())
 _SECTIONS = {key[:end] for key in _FIELDS for end, character in enumerate(key) if character == "."}
 
 
-def load_config(file_or_name: str | Path, overrides: Sequence[str] = ()) -> Config:
-    """Read a config file or an installed config, then apply `key=value` overrides."""
+def load_config(file_or_name: str | Path, overrides: Sequence[str] = (), *, for_any_model: bool = False) -> Config:
+    """Read a config file or an installed config, then apply `key=value` overrides.
+
+    A key that the model would ignore is refused, unless the settings are meant `for_any_model`.
+    """
     path = _find(str(file_or_name), Path(), "--config")
-    return _validate(_settings(path, overrides), str(path))
+    return _validate(_settings(path, overrides), path, for_any_model)
 
 
 def keys_set_by_user(file_or_name: str | Path, overrides: Sequence[str] = ()) -> set[str]:
     """The keys whose value comes neither from an installed config nor from the defaults."""
     settings = _settings(_find(str(file_or_name), Path(), "--config"), overrides)
     return {key for key, setting in settings.items() if not (setting.file and _is_installed(setting.file))}
-
-
-def with_values(config: Config, values: Mapping[str, Any]) -> Config:
-    """A copy in which some dotted keys have other values."""
-    nested = config.model_dump()
-    for key, value in values.items():
-        *sections, name = key.split(".")
-        reduce(getitem, sections, nested)[name] = value
-    return Config.model_validate(nested)
 
 
 def _is_installed(path: Path) -> bool:
@@ -86,23 +70,6 @@ def _settings(path: Path, overrides: Sequence[str]) -> dict[str, Setting]:
     return settings
 
 
-def dump_config(config: Config) -> str:
-    nested = config.model_dump(mode="json")
-    if more := nested["data"].pop("more_train"):
-        nested["data"]["train"] = [nested["data"]["train"], *more]
-    return yaml.safe_dump(nested, sort_keys=False, allow_unicode=True)
-
-
-def flatten(config: Config) -> dict[str, Any]:
-    values = {}
-    for key in _FIELDS:
-        value: Any = config
-        for name in key.split("."):
-            value = getattr(value, name)
-        values[key] = value
-    return values
-
-
 def _find(name: str, folder: Path, origin: str, child: Path | None = None) -> Path:
     for path in (folder / user_path(name), INSTALLED / name, INSTALLED / f"{name}.yaml"):
         # A user's pre_attention.yaml may extend the installed one.
@@ -120,14 +87,14 @@ def _read_with_parents(path: Path, depth_left: int) -> dict[str, Setting]:
     if not depth_left:
         raise InputError(f"{parent.origin}: `extends` goes in a circle or over {MAX_EXTENDS} files. Shorten the chain.")
     inherited = _read_with_parents(_find(parent.text, path.parent, parent.origin, path), depth_left - 1)
-    if any(key.startswith(_MORE_TRAIN) for key in inherited | settings) and any(map(_is_training_file, settings)):
+    if any(map(_LATER_CORPUS.match, inherited | settings)) and any(map(_is_training_file, settings)):
         # A list is replaced whole, and replaces whole.
         inherited = {key: setting for key, setting in inherited.items() if not _is_training_file(key)}
     return inherited | settings
 
 
 def _is_training_file(key: str) -> bool:
-    return key.startswith(("data.train.", _MORE_TRAIN))
+    return key.startswith("data.train.")
 
 
 def _read(path: Path) -> dict[str, Setting]:
@@ -148,7 +115,7 @@ def _collect(section: yaml.Node, prefix: str, path: Path, settings: dict[str, Se
         if key in settings:  # once nested and once with dots
             raise InputError(f"{origin}: {key} is repeated. Keep one.")
         if key == "data.train" and isinstance(value, yaml.SequenceNode):
-            _collect_parts(value, path, settings)
+            _collect_corpora(value, path, settings)
         elif key in _SECTIONS:
             _collect(value, f"{key}.", path, settings)
         elif isinstance(value, yaml.ScalarNode):
@@ -160,12 +127,12 @@ def _collect(section: yaml.Node, prefix: str, path: Path, settings: dict[str, Se
             raise _unknown_key(key, origin)
 
 
-def _collect_parts(parts: yaml.SequenceNode, path: Path, settings: dict[str, Setting]) -> None:
-    for index, part in enumerate(parts.value):
-        own = {"data.train.weight": Setting("1", f"{path}, line {part.start_mark.line + 1}")}
+def _collect_corpora(corpora: yaml.SequenceNode, path: Path, settings: dict[str, Setting]) -> None:
+    for index, corpus in enumerate(corpora.value):
+        own = {"data.train.weight": Setting("1", f"{path}, line {corpus.start_mark.line + 1}")}
         found: dict[str, Setting] = {}
-        _collect(part, "data.train.", path, found)
-        prefix = f"{_MORE_TRAIN}.{index - 1}." if index else "data.train."
+        _collect(corpus, "data.train.", path, found)
+        prefix = f"data.train.{index}." if index else "data.train."
         settings |= {key.replace("data.train.", prefix): setting for key, setting in (own | found).items()}
 
 
@@ -173,8 +140,8 @@ def _setting(key: str, text: str | None, origin: str, folder: Path) -> Setting:
     if key not in _FIELDS:
         raise _unknown_key(key, origin)
     is_path = Path in get_args(_FIELDS[key].annotation) or (key in _NAME_OR_PATH and text not in _NAME_OR_PATH[key])
-    shipped = key == "train.init_from" and text == SHIPPED_NAME and not (folder / text).is_dir()
-    if text is not None and is_path and not shipped:
+    is_preset = key == "train.init_from" and text in PRESETS and not (folder / text).is_dir()
+    if text is not None and is_path and not is_preset:
         text = str((folder / user_path(text)).absolute())
     return Setting(text, origin)
 
@@ -185,7 +152,41 @@ def _unknown_key(key: str, origin: str) -> InputError:
     return InputError(f"{origin}: unknown key {key}. Did you mean {nearest[0]}?")
 
 
-def _validate(settings: dict[str, Setting], file: str) -> Config:
+def _validate(settings: dict[str, Setting], path: Path, for_any_model: bool) -> Config:
+    def fault(key: str, problem: str) -> str:
+        key = key.replace("data.train.0.", "data.train.")
+        shown = _LATER_CORPUS.sub(lambda found: f"{found[2]} in part {int(found[1]) + 1} of data.train", key)
+        if key not in settings:
+            return f"{path}: {shown} {problem}."
+        return f"{settings[key].origin}: {shown} is {settings[key].text or 'empty'}, but {problem}."
+
+    def rank(key: str) -> int:
+        """A flag is the latest word, and then the user's own file. What they inherit may serve several models."""
+        if key in settings and settings[key].file is None:
+            return 2
+        is_stored = path.with_name("run.json").exists() or path.with_name("report.json").exists()
+        return int(key in settings and settings[key].file == path and not (is_stored or _is_installed(path)))
+
+    try:
+        config = Config.model_validate(_nested(settings))
+    except ValidationError as error:
+        faults = [
+            fault(".".join(map(str, each["loc"])), each["msg"].removeprefix("Value error, ").removeprefix("Input "))
+            for each in error.errors()
+        ]
+    else:
+        unused = unused_keys(config)
+        config = with_values(config, {key: _FIELDS[key].default for key in unused})
+        faults = [fault(key, fix) for key, fix in conflicts(config)]
+        for key, (decided_by, wanted) in unused.items():
+            if not for_any_model and rank(key) >= max(1, rank(decided_by)):
+                faults.append(fault(key, f"this model would ignore it. Leave it out, or set {decided_by} to {wanted}"))
+    if faults:
+        raise InputError("\n".join(faults))
+    return config
+
+
+def _nested(settings: dict[str, Setting]) -> dict[str, Any]:
     nested: dict[str, Any] = {}
     for key, setting in settings.items():
         *sections, name = key.split(".")
@@ -193,24 +194,7 @@ def _validate(settings: dict[str, Setting], file: str) -> Config:
         for section in sections:
             target = target.setdefault(section, {})
         target[name] = setting.text
-    if "more_train" in nested.get("data", {}):
-        nested["data"]["more_train"] = list(nested["data"]["more_train"].values())
-
-    def fault(key: str, problem: str) -> str:
-        shown = re.sub(rf"{_MORE_TRAIN}\.(\d+)\.(\w+)", lambda m: f"{m[2]} in part {int(m[1]) + 2} of data.train", key)
-        if key not in settings:
-            return f"{file}: {shown} {problem}."
-        return f"{settings[key].origin}: {shown} is {settings[key].text or 'empty'}, but {problem}."
-
-    try:
-        config = Config.model_validate(nested)
-    except ValidationError as error:
-        faults = [
-            fault(".".join(map(str, each["loc"])), each["msg"].removeprefix("Value error, ").removeprefix("Input "))
-            for each in error.errors()
-        ]
-    else:
-        faults = [fault(key, fix) for key, fix in conflicts(config)]
-    if faults:
-        raise InputError("\n".join(faults))
-    return config
+    if train := nested.get("data", {}).get("train"):
+        later = [train.pop(key) for key in list(train) if key.isdecimal()]
+        nested["data"]["train"] = [train, *later]
+    return nested

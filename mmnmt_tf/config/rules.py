@@ -1,25 +1,34 @@
-"""Combinations of settings that make no sense."""
+"""Combinations of settings that make no sense, and the keys that a model does not read."""
 
 from collections.abc import Iterator
 
 from mmnmt_tf.config.schema import Config, ModelConfig, SplitFiles
 
 Conflict = tuple[str, str]  # the key to blame, and the fix
-_ONLY_FOR = {
-    "transformer": ("decoder_layers", "heads", "feed_forward_size"),
-    "recurrent": (
-        "cell",
-        "layer_norm",
-        "orthogonal",
-        "input_feeding",
-        "conditional",
-        "deep_output",
-        "scorer",
-        "annotation_dropout",
-        "output_dropout",
-        "variational_dropout",
-    ),
-}
+_RECURRENT_KEYS = "cell layer_norm orthogonal input_feeding conditional deep_output scorer scorer_rank"
+_RECURRENT_DROPOUTS = "annotation_dropout output_dropout variational_dropout"
+
+
+def unused_keys(config: Config) -> dict[str, tuple[str, str]]:
+    """Each key that this model ignores, with the key that decides so and a value under which it would count."""
+    model = config.model
+    has_rank = model.scorer not in ("additive", "dot", "multiplicative", "deep")
+    # A class of the user's own, package>Name, may read any size.
+    rules = [
+        (has_rank, "scorer_rank", "scorer", "low_rank"),
+        (model.fusion == "mcb" or ">" in model.fusion, "fusion_size", "fusion", "mcb"),
+        (model.fusion not in ("none", "gate"), "scale_fusion", "fusion", "mcb"),
+        (model.pre_attention == "mcb" or ">" in model.pre_attention, "pre_attention_size", "pre_attention", "mcb"),
+        (model.output in ("nce", "sampled"), "output_samples", "output", "sampled"),
+        (model.architecture == "recurrent", f"{_RECURRENT_KEYS} {_RECURRENT_DROPOUTS}", "architecture", "recurrent"),
+        (model.architecture == "transformer", "decoder_layers heads feed_forward_size", "architecture", "transformer"),
+    ]
+    return {
+        f"model.{name}": (f"model.{decided_by}", wanted)
+        for used, names, decided_by, wanted in rules
+        if not used
+        for name in names.split()
+    }
 
 
 def conflicts(config: Config) -> Iterator[Conflict]:
@@ -83,10 +92,6 @@ def conflicts(config: Config) -> Iterator[Conflict]:
 
 
 def _architecture_conflicts(model: ModelConfig) -> Iterator[Conflict]:
-    other = "recurrent" if model.architecture == "transformer" else "transformer"
-    for name in _ONLY_FOR[other]:
-        if getattr(model, name) != ModelConfig.model_fields[name].default:
-            yield f"model.{name}", f"needs model.architecture: {other}"
     if model.architecture == "transformer":
         if model.embedding_size != model.hidden_size:
             yield "model.embedding_size", "must equal model.hidden_size in a Transformer"
@@ -96,13 +101,14 @@ def _architecture_conflicts(model: ModelConfig) -> Iterator[Conflict]:
 
 def _file_conflicts(config: Config) -> Iterator[Conflict]:
     data = config.data
-    more = {f"data.more_train.{index}": files for index, files in enumerate(data.more_train)}
-    needs_photos = (config.model.multimodal and data.missing_images != "mask") or data.missing_images == "skip"
-    for key, files in {"data.train": data.train, "data.val": data.val, "data.test": data.test, **more}.items():
-        trains = key not in ("data.val", "data.test")
+    train, own_text = {f"data.train.{index}": files for index, files in enumerate(data.train)}, data.train[0].has_text
+    needs_photos = config.needs_photo or data.missing_images == "skip"
+    for key, files in (train | {"data.val": data.val, "data.test": data.test}).items():
+        trains = key in train
+        is_required = key == "data.val" or files != SplitFiles()
         if files.images and files.features:
             yield f"{key}.features", f"cannot be used with {key}.images: keep one of them"
-        if files.features and more and trains:
+        if files.features and trains and len(train) > 1:
             yield f"{key}.features", "cannot be used in a list of parts: give the photos"
         if files.weight != 1 and not trains:
             yield f"{key}.weight", "applies only to data.train"
@@ -112,7 +118,7 @@ def _file_conflicts(config: Config) -> Iterator[Conflict]:
         elif files.table:
             if files.source or files.target or files.images or files.features:
                 yield f"{key}.table", "holds the sentences and the photos' names: leave out the other files"
-        elif files.has_text or key in more or (data.train.has_text and (key == "data.val" or files != SplitFiles())):
+        elif files.has_text or (trains and key != "data.train.0") or (own_text and is_required):
             for side in ("source", "target"):
                 if not getattr(files, side):
                     yield f"{key}.{side}", "is needed: a corpus of your own has a source and a target for train and val"

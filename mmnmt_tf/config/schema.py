@@ -10,7 +10,6 @@ FUSIONS = ("none", "concat", "sum", "product", "mcb")
 IMAGENET, TIMM = "imagenet", "timm/resnet50.a1_in1k"
 SIGLIP_WEIGHTS, SIGLIP_POOLED_WEIGHTS = "google/siglip-base-patch16-224", "google/siglip-base-patch16-224:pooled"
 WEIGHT_SOURCES = (IMAGENET, TIMM, SIGLIP_WEIGHTS, SIGLIP_POOLED_WEIGHTS)
-SHIPPED_NAME = "en-de"
 WORD_LISTS = ("colours",)
 
 
@@ -62,8 +61,7 @@ class DataConfig(Section):
     """Language code, which picks the tokeniser's rules."""
     target_language: Language = "de"
     """Language code, which also picks METEOR's stemmer."""
-    train: SplitFiles = SplitFiles()
-    more_train: tuple[SplitFiles, ...] = ()  # no key: in a file, `train` is a list, and these follow its first part
+    train: tuple[SplitFiles, ...] = (SplitFiles(),)  # a file gives one corpus, or a list of them
     val: SplitFiles = SplitFiles()
     test: SplitFiles = SplitFiles()
     extra_data: str | None = None
@@ -193,7 +191,7 @@ class ModelConfig(Section):
 
 class TrainConfig(Section):
     init_from: Path | None = None
-    """Start from the weights and vocabularies of this run, or of `en-de`. The model may differ only by a new gate."""
+    """Start from the weights and vocabularies of this run, or of a preset. The model may differ only by a new gate."""
     optimizer: Literal["adam", "adadelta", "adagrad", "muon"] = "adam"
     """AdaDelta wants a learning rate near 1, AdaGrad near 0.1. Muon leaves embeddings and biases to Adam."""
     learning_rate: Positive = 7e-4
@@ -271,3 +269,8 @@ class Config(Section):
     model: ModelConfig = ModelConfig()
     train: TrainConfig = TrainConfig()
     decode: DecodeConfig = DecodeConfig()
+
+    @property
+    def needs_photo(self) -> bool:
+        """Whether the model cannot translate a line without one."""
+        return self.model.multimodal and self.data.missing_images != "mask"

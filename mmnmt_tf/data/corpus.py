@@ -8,7 +8,7 @@ from typing import NamedTuple, Self
 
 from mmnmt_tf.config import Config
 from mmnmt_tf.config.schema import TextConfig
-from mmnmt_tf.data.subcorpora import Part, read_parts
+from mmnmt_tf.data.subcorpora import Subcorpus, read_subcorpora
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.images.photos import check_photos, photo_fingerprint
 from mmnmt_tf.images.store import FeatureStore
@@ -25,8 +25,8 @@ class Pair(NamedTuple):
     target: str
     reference: str  # the target, lower-cased, as BLEU reads it
     photo: Path | None
-    line: int  # its place in its part, from 0
-    part: Part
+    line: int  # its place in its subcorpus, from 0
+    subcorpus: Subcorpus
 
 
 @dataclass(frozen=True)
@@ -40,16 +40,18 @@ class Split:
     weights: list[float]
     photos: list[Path | None] | None
     store: FeatureStore | None
-    parts: list[Part] = field(compare=False, repr=False)  # each pair's
+    subcorpora: list[Subcorpus] = field(compare=False, repr=False)  # each pair's
 
     @classmethod
     def of(cls, pairs: Sequence[Pair]) -> Self:
-        source, target, references, photos, lines, parts = map(list, zip(*pairs, strict=True))
-        weights = [part.weight for part in parts]
-        return cls(source, target, references, lines, weights, photos if any(photos) else None, parts[0].store, parts)
+        source, target, references, photos, lines, subcorpora = map(list, zip(*pairs, strict=True))
+        weights = [subcorpus.weight for subcorpus in subcorpora]
+        return cls(
+            source, target, references, lines, weights, photos if any(photos) else None, subcorpora[0].store, subcorpora
+        )
 
     def origin(self, side: str, pair: int) -> str:
-        return self.parts[pair].origins[side].of(self.lines[pair])
+        return self.subcorpora[pair].origins[side].of(self.lines[pair])
 
     def fingerprint(self) -> str:
         photos = [photo_fingerprint(photo) if photo else None for photo in self.photos] if self.photos else None
@@ -75,10 +77,10 @@ class Corpus(NamedTuple):
 def load_corpus(config: Config, data_dir: Path) -> Corpus:
     # All splits pass the quick checks before any slow one starts.
     names = ("train", "test") if config.data.hold_out else ("train", "val", "test")
-    parts = {name: read_parts(config, name, data_dir) for name in names}
+    subcorpora = {name: read_subcorpora(config, name, data_dir) for name in names}
     hidden = COLOURS if config.data.hide_words == "colours" else _word_list(config, config.data.hide_words, True)
     dictionary = _word_list(config, config.decode.dictionary, config.text.lowercase)
-    pairs = {name: _pairs(config, name, each) for name, each in parts.items() if each}
+    pairs = {name: _pairs(config, name, each) for name, each in subcorpora.items() if each}
     if config.data.hold_out:
         pairs["train"], pairs["val"] = _held_out(pairs["train"], config.data.hold_out)
     splits = {name: Split.of(each) for name, each in pairs.items()}
@@ -88,10 +90,10 @@ def load_corpus(config: Config, data_dir: Path) -> Corpus:
 def load_probed_split(config: Config, name: str, data_dir: Path) -> Split | None:
     """The pairs of "val" or "test" that a multimodal model has a photo or features for; all, for a text-only one."""
     if name == "val" and config.data.hold_out:
-        _, pairs = _held_out(_pairs(config, "train", read_parts(config, "train", data_dir)), config.data.hold_out)
+        _, pairs = _held_out(_pairs(config, "train", read_subcorpora(config, "train", data_dir)), config.data.hold_out)
     else:
-        pairs = _pairs(config, name, read_parts(config, name, data_dir))
-    pairs = [pair for pair in pairs if pair.photo or pair.part.store or not config.model.multimodal]
+        pairs = _pairs(config, name, read_subcorpora(config, name, data_dir))
+    pairs = [pair for pair in pairs if pair.photo or pair.subcorpus.store or not config.model.multimodal]
     return Split.of(pairs) if pairs else None
 
 
@@ -103,38 +105,38 @@ def _word_list(config: Config, path: str | Path | None, lowercase: bool) -> dict
 
 def _held_out(pairs: list[Pair], share: float) -> tuple[list[Pair], list[Pair]]:
     """By a hash of the source, so that every seed holds out the same pairs, and a repeated caption is on one side."""
-    first_part = pairs[0].part
-    sources = sorted({pair.source.lower() for pair in pairs if pair.part is first_part}, key=digest)
+    first = pairs[0].subcorpus
+    sources = sorted({pair.source.lower() for pair in pairs if pair.subcorpus is first}, key=digest)
     if len(sources) < 2:
-        raise InputError(f"{first_part.origins['source'].of(0)}: one caption is too few to hold any out. Add more.")
+        raise InputError(f"{first.origins['source'].of(0)}: one caption is too few to hold any out. Add more.")
     held = set(sources[: min(len(sources) - 1, max(1, round(share * len(sources))))])
-    val = [pair for pair in pairs if pair.source.lower() in held and pair.part is first_part]
+    val = [pair for pair in pairs if pair.source.lower() in held and pair.subcorpus is first]
     log.info(f"val: {len(val):,} pairs are held out of training.")
     return [pair for pair in pairs if pair.source.lower() not in held], val
 
 
-def _pairs(config: Config, name: str, parts: list[Part]) -> list[Pair]:
-    return [pair for part in parts for pair in _pairs_of_part(config, name, part)]
+def _pairs(config: Config, name: str, subcorpora: list[Subcorpus]) -> list[Pair]:
+    return [pair for subcorpus in subcorpora for pair in _pairs_of(config, name, subcorpus)]
 
 
-def _pairs_of_part(config: Config, name: str, part: Part) -> list[Pair]:
-    data, origins = config.data, part.origins
-    if part.photos and config.model.multimodal:
-        listed = {origins["photos"].of(line): photo for line, photo in enumerate(part.photos) if photo}
+def _pairs_of(config: Config, name: str, subcorpus: Subcorpus) -> list[Pair]:
+    data, origins = config.data, subcorpus.origins
+    if subcorpus.photos and config.model.multimodal:
+        listed = {origins["photos"].of(line): photo for line, photo in enumerate(subcorpus.photos) if photo}
         log.info(f"{name}: checking {len(listed):,} photos.")
         check_photos(list(listed.values()), list(listed))
-    if part.store:
-        part.store.check_finite()
-    log.info(f"{name}: tokenising {len(part.source):,} pairs.")
-    source = tokenize_cached(part.source, origins["source"].of, data.source_language, config.text)
-    target = references = tokenize_cached(part.target, origins["target"].of, data.target_language, config.text)
+    if subcorpus.store:
+        subcorpus.store.check_finite()
+    log.info(f"{name}: tokenising {len(subcorpus.source):,} pairs.")
+    source = tokenize_cached(subcorpus.source, origins["source"].of, data.source_language, config.text)
+    target = references = tokenize_cached(subcorpus.target, origins["target"].of, data.target_language, config.text)
     if not config.text.lowercase and (name != "train" or data.hold_out):
         for_bleu = TextConfig(rules=config.text.rules)
-        references = tokenize_cached(part.target, origins["target"].of, data.target_language, for_bleu)
+        references = tokenize_cached(subcorpus.target, origins["target"].of, data.target_language, for_bleu)
 
     lines = list(range(len(source)))
-    if part.photos and None in part.photos:
-        with_photo = [line for line in lines if part.photos[line]]
+    if subcorpus.photos and None in subcorpus.photos:
+        with_photo = [line for line in lines if subcorpus.photos[line]]
         fate = "skipped" if data.missing_images == "skip" else "used by their text alone"
         log.info(f"{name}: {len(with_photo):,} of {len(lines):,} lines have a photo; the others are {fate}.")
         if data.missing_images == "skip":
@@ -146,5 +148,5 @@ def _pairs_of_part(config: Config, name: str, part: Part) -> list[Pair]:
         lines = [line for line in lines if line not in blank]
     if not lines:
         raise InputError(f"{origins['source'].of(0)}: no pair has both sides. Check that the lines match.")
-    photos = part.photos if part.photos and config.model.multimodal else [None] * len(source)
-    return [Pair(source[line], target[line], references[line], photos[line], line, part) for line in lines]
+    photos = subcorpus.photos if subcorpus.photos and config.model.multimodal else [None] * len(source)
+    return [Pair(source[line], target[line], references[line], photos[line], line, subcorpus) for line in lines]

@@ -5,7 +5,8 @@ import numpy as np
 from mmnmt_tf.config import Config
 from mmnmt_tf.data.batches import Ids
 from mmnmt_tf.data.corpus import Split
-from mmnmt_tf.text.augmentation import LiteralTeacher, with_gaps
+from mmnmt_tf.text.alignment import Aligner
+from mmnmt_tf.text.augmentation import with_gaps, with_made_up_literals
 from mmnmt_tf.text.sampling import SegmentationSampler
 from mmnmt_tf.text.vocabularies import Vocabularies, encode_lines, gap_for
 
@@ -16,7 +17,7 @@ class EpochEncoder:
         self._codecs = vocabularies.source, vocabularies.target
         self._lines = vocabularies.training_pairs(split)
         self._ids = [encode_lines(codec, lines) for codec, lines in zip(self._codecs, self._lines, strict=True)]
-        self._teacher = LiteralTeacher(*self._lines) if text.literals else None
+        self._aligner = Aligner(*self._lines) if text.literals else None
         self._gap, self._gap_rates = gap_for(config), text.gaps * has_photo
         self._gap_words = set((text.gap_words or "").lower().replace(",", " ").split())
         self._samplers = [SegmentationSampler(codec.stored, text.sampling) for codec in self._codecs if text.sampling]
@@ -31,9 +32,11 @@ class EpochEncoder:
 
     def _varied(self, generator: np.random.Generator) -> tuple[list[str], list[str]]:
         sources, targets = map(list, self._lines)
-        if self._teacher:
+        if self._aligner:
             for pair in range(len(sources)):
-                sources[pair], targets[pair] = self._teacher.vary(sources[pair], targets[pair], generator)
+                sources[pair], targets[pair] = with_made_up_literals(
+                    sources[pair], targets[pair], self._aligner, generator
+                )
         if self._gap_rates.any():
             for pair in np.flatnonzero(generator.random(len(sources)) < self._gap_rates).tolist():
                 sources[pair] = with_gaps(sources[pair], self._gap, generator, self._gap_words)

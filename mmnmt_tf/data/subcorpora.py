@@ -1,4 +1,4 @@
-"""Reads one part of a corpus: aligned files, a table, or a split of Multi30K."""
+"""Reads a subcorpus, of which a split may join several: aligned files, a table, or a split of Multi30K."""
 
 import os
 from collections.abc import Sequence, Sized
@@ -7,28 +7,16 @@ from typing import NamedTuple
 
 from mmnmt_tf.config import Config
 from mmnmt_tf.config.schema import SplitFiles
+from mmnmt_tf.data.multi30k import SPLITS, Multi30K
 from mmnmt_tf.data.photo_list import read_photo_list
 from mmnmt_tf.data.tables import Columns, open_table
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.images.store import FeatureStore
 from mmnmt_tf.text.lines import align_files, read_lines
 
-_MULTI30K_NAMES = {"train": "train", "val": "val", "test": "test_2016_flickr"}
-_HOW_TO_GET_MULTI30K = """\
-Multi30K is not in {folder} (there is no {missing}).
-  1. git clone https://github.com/multi30k/dataset {folder}
-  2. Request the Flickr30K photos from their authors, and put them in {images}. text_only.yaml needs none.
-Or give its folder with --data or MMNMT_DATA. `mmnmt demo` needs no data."""
-_HOW_TO_MOUNT_MULTI30K = """\
-Multi30K is not in the container's {folder} (there is no {missing}). On the host:
-  1. git clone https://github.com/multi30k/dataset data
-  2. Request the Flickr30K photos from their authors, and put them in data/images. text_only.yaml needs none.
-  3. Add to `docker run`, before the image's name: -v "$PWD/data:{folder}:ro"
-`docker run mmnmt demo` needs no data."""
-
 
 class Origin(NamedTuple):
-    """Where one side of a part was read."""
+    """Where one side of a subcorpus was read."""
 
     name: str  # such as "train.en, line"
     numbers: Sequence[int]  # of each pair there
@@ -37,7 +25,7 @@ class Origin(NamedTuple):
         return f"{self.name} {self.numbers[pair]}"
 
 
-class Part(NamedTuple):
+class Subcorpus(NamedTuple):
     source: list[str]
     target: list[str]
     photos: list[Path | None] | None  # None if the config does not look at them
@@ -46,13 +34,12 @@ class Part(NamedTuple):
     weight: float
 
 
-def read_parts(config: Config, name: str, data_dir: Path) -> list[Part]:
+def read_subcorpora(config: Config, name: str, data_dir: Path) -> list[Subcorpus]:
     """Those of the split "train", "val" or "test". There are none if the config has no such split."""
     data = config.data
-    given: SplitFiles = getattr(data, name)
-    if not (given.has_text or data.train.has_text):
-        given = _multi30k_files(config, given, _MULTI30K_NAMES[name], data_dir)
-    listed = [given, *data.more_train] if name == "train" else [given]
+    listed: list[SplitFiles] = list(data.train) if name == "train" else [getattr(data, name)]
+    if not (listed[0].has_text or data.train[0].has_text):
+        listed[0] = _multi30k_files(config, listed[0], SPLITS[name], Multi30K(data_dir))
     return [
         _read_table(config, files) if files.table else _read_files(config, files, data_dir)
         for files in listed
@@ -60,40 +47,25 @@ def read_parts(config: Config, name: str, data_dir: Path) -> list[Part]:
     ]
 
 
-def _multi30k_files(config: Config, given: SplitFiles, stem: str, data_dir: Path) -> SplitFiles:
-    task = data_dir / "data" / "task1"
-    source, target = (
-        task / "raw" / f"{stem}.{language}.gz"
-        for language in (config.data.source_language, config.data.target_language)
-    )
+def _multi30k_files(config: Config, given: SplitFiles, stem: str, multi30k: Multi30K) -> SplitFiles:
+    source, target = multi30k.text(stem, config.data.source_language), multi30k.text(stem, config.data.target_language)
     for path in (source, target):
         if not path.exists():
-            raise InputError(no_multi30k(data_dir, path.relative_to(data_dir)))
-    images = None if given.features else given.images or task / "image_splits" / f"{stem}.txt"
+            raise multi30k.missing(path)
+    images = None if given.features else given.images or multi30k.photo_list(stem)
     return given.model_copy(update={"source": source, "target": target, "images": images})
-
-
-def no_multi30k(data_dir: Path, missing: Path) -> str:
-    if data_dir.is_file():
-        return (
-            f"--data {data_dir} is a file, but it takes Multi30K's folder. For a corpus of your own, name its files "
-            "in the config, under data.train and data.val."
-        )
-    if os.environ.get("MMNMT_CONTAINER"):
-        return _HOW_TO_MOUNT_MULTI30K.format(folder=data_dir, missing=missing)
-    return _HOW_TO_GET_MULTI30K.format(folder=data_dir, missing=missing, images=data_dir / "images")
 
 
 def _wants_photos(config: Config) -> bool:
     return config.model.multimodal or config.data.missing_images == "skip"
 
 
-def _read_files(config: Config, files: SplitFiles, data_dir: Path) -> Part:
+def _read_files(config: Config, files: SplitFiles, data_dir: Path) -> Subcorpus:
     assert files.source and files.target
     source = read_lines(files.source)
     target = source if files.target == files.source else read_lines(files.target)
     contents: dict[str, Sized] = {str(files.source): source, str(files.target): target}
-    photos, store, image_dir = None, None, config.data.image_dir or data_dir / "images"
+    photos, store, image_dir = None, None, config.data.image_dir or Multi30K(data_dir).images
     if files.images and _wants_photos(config):
         photos = read_photo_list(files.images, image_dir)
         contents[str(files.images)] = photos
@@ -108,13 +80,13 @@ def _read_files(config: Config, files: SplitFiles, data_dir: Path) -> Part:
     origins = {side: Origin(f"{path}, line", range(1, len(source) + 1)) for side, path in paths.items()}
     if photos is not None:
         photos = _those_found(config, photos, origins["photos"], image_dir)
-    return Part(source, target, photos, store, origins, files.weight)
+    return Subcorpus(source, target, photos, store, origins, files.weight)
 
 
-def _read_table(config: Config, files: SplitFiles) -> Part:
+def _read_table(config: Config, files: SplitFiles) -> Subcorpus:
     assert files.table
     data = config.data
-    required = _wants_photos(config) and data.missing_images != "mask"
+    required = config.needs_photo or data.missing_images == "skip"
     columns = Columns(
         source=data.source_column or data.source_language,
         target=data.target_column or data.target_language,
@@ -132,7 +104,7 @@ def _read_table(config: Config, files: SplitFiles) -> Part:
         listed = [image_dir / name if (name := record.image.strip()) else None for record in records]
         photos = _those_found(config, listed, origin, image_dir)
     source, target = [record.source for record in records], [record.target for record in records]
-    return Part(source, target, photos, None, dict.fromkeys(("source", "target", "photos"), origin), files.weight)
+    return Subcorpus(source, target, photos, None, dict.fromkeys(("source", "target", "photos"), origin), files.weight)
 
 
 def _those_found(config: Config, listed: list[Path | None], origin: Origin, image_dir: Path) -> list[Path | None]:

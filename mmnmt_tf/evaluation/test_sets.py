@@ -1,13 +1,12 @@
 """Scores a run on every test set of Multi30K that a folder holds."""
 
 import logging
-import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from mmnmt_tf.config import Config
+from mmnmt_tf.data.multi30k import TEST_SETS, Multi30K
 from mmnmt_tf.data.photo_list import check_listed
-from mmnmt_tf.data.subcorpora import no_multi30k
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.evaluation.metrics import all_scores, cased_scores
 from mmnmt_tf.text.lines import align_files, read_lines
@@ -18,13 +17,6 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_STEMS = {
-    "2016": "test_2016_flickr",
-    "2017": "test_2017_flickr",
-    "MSCOCO": "test_2017_mscoco",
-    "2018": "test_2018_flickr",
-}
-
 
 class EvaluationSet(NamedTuple):
     name: str
@@ -34,32 +26,27 @@ class EvaluationSet(NamedTuple):
 
 
 def find_test_sets(config: Config, data_dir: Path) -> list[EvaluationSet]:
-    task, languages = data_dir / "data" / "task1", (config.data.source_language, config.data.target_language)
+    multi30k, languages = Multi30K(data_dir), (config.data.source_language, config.data.target_language)
     found = []
-    for name, stem in _STEMS.items():
-        paths = [task / "raw" / f"{stem}.{language}.gz" for language in languages]
+    for name, stem in TEST_SETS.items():
+        paths = [multi30k.text(stem, language) for language in languages]
         if not all(path.exists() for path in paths):
             continue
         files: dict[str, list[Any]] = {str(path): read_lines(path) for path in paths}
         sources, references = (files[str(path)] for path in paths)
         photos: list[Path | None] = [None] * len(sources)
-        if config.model.multimodal and (names := task / "image_splits" / f"{stem}.txt").exists():
-            photos = files[str(names)] = [_photo(data_dir / "images", line) for line in read_lines(names)]
+        if config.model.multimodal and (names := multi30k.photo_list(stem)).exists():
+            photos = files[str(names)] = [multi30k.photo(line) for line in read_lines(names)]
             check_listed(photos, names)
         align_files(files)
         found.append(EvaluationSet(name, sources, references, photos[: len(sources)]))
     if found:
         return found
-    if (task / "raw").is_dir():
+    if multi30k.raw.is_dir():
         raise InputError(
-            f"{task / 'raw'} has no test set in both {' and '.join(languages)}. Check the run's languages."
+            f"{multi30k.raw} has no test set in both {' and '.join(languages)}. Check the run's languages."
         )
-    raise InputError(no_multi30k(data_dir, Path("data/task1/raw")))
-
-
-def _photo(folder: Path, line: str) -> Path | None:
-    path = folder / re.sub(r"(?<=\.jpg)#\d+$", "", line.strip())  # MSCOCO's names end in the number of a caption
-    return path if path.is_file() else None
+    raise multi30k.missing(multi30k.raw)
 
 
 def score_test_set(translator: "Translator", test: EvaluationSet, beam: int | None) -> dict[str, Any]:

@@ -2,7 +2,6 @@
 
 import tempfile
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -12,10 +11,9 @@ from mmnmt_tf.images import extractor
 from mmnmt_tf.images.encoders import weights_fingerprint
 from mmnmt_tf.images.photos import photo_fingerprint
 from mmnmt_tf.images.spec import FeatureSpec, spec_of_weights
-from mmnmt_tf.images.store import FeatureStore
 from mmnmt_tf.storage import cache_root, digest, mark_used, written_aside
 
-FORMAT_VERSION = 2  # Format 1 has one file for a whole list of photos.
+FORMAT_VERSION = 2
 
 
 class CachedFeatures:
@@ -31,15 +29,10 @@ class CachedFeatures:
         return features
 
 
-def cached_features(paths: Sequence[Path], weights: str) -> CachedFeatures | FeatureStore:
+def cached_features(paths: Sequence[Path], weights: str) -> CachedFeatures:
     """The photos' features. Only those photos are extracted that have not met these weights before."""
     # Contents, not names or dates: a moved folder keeps its features, and an edited photo never does.
     photos, network = [photo_fingerprint(path) for path in paths], weights_fingerprint(weights)
-    with suppress(InputError):
-        whole_list = FeatureStore(cache_root() / "features" / f"{extractor.list_key(network, photos)}.npy")
-        mark_used(whole_list.path)
-        return whole_list
-
     spec = spec_of_weights(weights)
     folder = cache_root() / "features" / f"format-{FORMAT_VERSION}" / digest(extractor.FORMAT_VERSION, network)
     entries = [folder / photo[:2] / f"{photo[:32]}.float16" for photo in photos]

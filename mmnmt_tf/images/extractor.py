@@ -55,15 +55,10 @@ def extract_to_file(paths: Sequence[Path], out: Path, weights: str) -> None:
     """Write the photos' features as a float16 `.npy`. `out` appears only when whole; a stopped call resumes."""
     if out.is_dir():
         raise InputError(f"{out} is a folder. Name a file for the features, such as {out / 'features.npy'}.")
-    key = list_key(weights_fingerprint(weights), [photo_fingerprint(path) for path in paths])
+    key = digest(FORMAT_VERSION, weights_fingerprint(weights), [photo_fingerprint(path) for path in paths])
     out.parent.mkdir(parents=True, exist_ok=True)
     with only_writer(out):
         _write(paths, out, weights, key)
-
-
-def list_key(network: str, photos: Sequence[str]) -> str:
-    """From the fingerprints of the weights and of the photos."""
-    return digest(FORMAT_VERSION, network, photos)
 
 
 def progress_bar(total: int, initial: int = 0) -> tqdm:

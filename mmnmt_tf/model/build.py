@@ -19,9 +19,15 @@ from mmnmt_tf.model.visual import GridFeatures
 
 
 def build_model(
-    config: Config, *, source_words: int, target_words: int, feature_size: int, precision: str = "float32"
+    config: Config,
+    *,
+    source_words: int,
+    target_words: int,
+    feature_size: int,
+    precision: str = "float32",
+    **special_ids: int,
 ) -> Seq2Seq:
-    """The parts draw their first weights in the order in which they are made here."""
+    """The parts draw their first weights in the order in which they are made here. `special_ids` go to `Seq2Seq`."""
     model, dtype = config.model, precision if precision == "float32" else f"mixed_{precision}"
 
     def embedding(words: int) -> Embedding:
@@ -51,6 +57,7 @@ def build_model(
         visual=visual,
         decoder=decoder,
         output=output,
+        **special_ids,
         dtype=dtype,
     )
     _drop_numbers_from_names(network)

@@ -31,7 +31,7 @@ class Encoded(NamedTuple):
 
 @register_part
 class Seq2Seq(keras.Model):
-    """An encoder, a visual side, a decoder and an output layer. Id 0 is the end mark, and the word before the first.
+    """An encoder, a visual side, a decoder and an output layer.
 
     Args:
         source_embedding: None shares the target's.
@@ -40,11 +40,13 @@ class Seq2Seq(keras.Model):
         visual: Reads the photo's features. None makes a text-only model.
         decoder: Writes the target.
         output: Turns the decoder's output into probabilities.
+        start_id: What the decoder reads before the first word.
+        end_id: The end mark of both vocabularies.
 
     It is called on a dictionary, such as `Translator.encode` makes, and returns log-probabilities
     (batch, time, words) under teacher forcing, with a Keras mask over the padding:
 
-        source, target: int32 (batch, time), each sentence followed by at least one 0
+        source, target: int32 (batch, time), each sentence followed by at least one end mark
         features: (batch, positions, width), for a multimodal model
         has_photo: bool (batch,); all true if it is left out
 
@@ -64,9 +66,12 @@ class Seq2Seq(keras.Model):
         visual: Visual | None,
         decoder: Decoder,
         output: Output,
+        start_id: int = 0,
+        end_id: int = 0,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
+        self.start_id, self.end_id = start_id, end_id
         if output.tied:
             output.tie_to(target_embedding)
         # A checkpoint lists the optimiser's variables in the order of these attributes.
@@ -108,8 +113,11 @@ class Seq2Seq(keras.Model):
 
     def _teacher_forced(self, source: Source, target: tf.Tensor, training: bool) -> tf.Tensor:
         state, memory, _ = self.encode(source, training=training)
-        previous = tf.pad(target, [[0, 0], [1, 0]])[:, :-1]  # (batch, time)
-        return self.decoder.unroll(self.target_embedding(previous), state, memory, training=training)
+        return self.decoder.unroll(self.target_embedding(self.previous_words(target)), state, memory, training=training)
+
+    def previous_words(self, target: tf.Tensor) -> tf.Tensor:
+        """What the decoder reads as it writes target (batch, time)."""
+        return tf.pad(target, [[0, 0], [1, 0]], constant_values=self.start_id)[:, :-1]
 
     # What Keras calls in `fit`, `evaluate`, `predict` and `save`.
 
@@ -117,11 +125,11 @@ class Seq2Seq(keras.Model):
         ids = tf.cast(inputs["source"], tf.int32)
         features = None if self.visual is None else inputs["features"]
         has_photo = inputs.get("has_photo", tf.ones(tf.shape(ids)[:1], tf.bool))
-        source = Source(ids, _lengths(ids), features, has_photo)
+        source = Source(ids, self._lengths(ids), features, has_photo)
         return self.log_probs(source, tf.cast(inputs["target"], tf.int32), training=training)
 
     def compute_mask(self, inputs: Example, previous_mask: Any = None) -> tf.Tensor:
-        return tf.sequence_mask(_lengths(inputs["target"]), tf.shape(inputs["target"])[1])
+        return tf.sequence_mask(self._lengths(inputs["target"]), tf.shape(inputs["target"])[1])
 
     def compute_loss(
         self, x: Example, y: Any = None, y_pred: Any = None, sample_weight: Any = None, training: bool = True
@@ -143,13 +151,14 @@ class Seq2Seq(keras.Model):
     def get_config(self) -> dict[str, Any]:
         own_source = None if self.source_embedding is self.target_embedding else self.source_embedding
         parts = own_source, self.target_embedding, self.encoder, self.visual, self.decoder, self.predictor
-        return super().get_config() | dict(zip(_PARTS, map(keras.saving.serialize_keras_object, parts), strict=True))
+        serialized = dict(zip(_PARTS, map(keras.saving.serialize_keras_object, parts), strict=True))
+        return super().get_config() | serialized | {"start_id": self.start_id, "end_id": self.end_id}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:
         return cls(**config | {name: keras.saving.deserialize_keras_object(config[name]) for name in _PARTS})
 
-
-def _lengths(ids: tf.Tensor) -> tf.Tensor:
-    """With the end mark."""
-    return tf.minimum(tf.math.count_nonzero(ids, axis=1, dtype=tf.int32) + 1, tf.shape(ids)[1])
+    def _lengths(self, ids: tf.Tensor) -> tf.Tensor:
+        """With the end mark."""
+        words = tf.math.count_nonzero(tf.not_equal(ids, self.end_id), axis=1, dtype=tf.int32)
+        return tf.minimum(words + 1, tf.shape(ids)[1])

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from mmnmt_tf.config import Config, dump_config, flatten
+from mmnmt_tf.config import dump_config
+from mmnmt_tf.config.keys import model_differences
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.storage import write_text
@@ -37,9 +38,7 @@ def average_runs(runs: Sequence[RunFolder], out: RunFolder) -> None:
         raise InputError(f"{out} is not empty. Choose another --out.")
     first = runs[0]
     for run in runs[1:]:
-        ours, theirs = _identity(first), _identity(run)
-        if differing := [key for key in ours | theirs if ours.get(key) != theirs.get(key)]:
-            raise InputError(f"{first} and {run} differ in {differing[0]}. Average runs of one model and vocabulary.")
+        _check_alike(first, run)
     weights = mean_weights((str(run), run.read_arrays(run.model_file)) for run in runs)
     spec = first.feature_spec()
     out.path.mkdir(parents=True, exist_ok=True)
@@ -55,20 +54,15 @@ def average_runs(runs: Sequence[RunFolder], out: RunFolder) -> None:
     )
 
 
-def shaping_settings(config: Config) -> dict[str, object]:
-    """Those that give the weights their shape and meaning."""
-    settings = flatten(config)
-    shaping = {key: value for key, value in settings.items() if key.startswith("model.") and "dropout" not in key}
-    return shaping | {
-        "images.normalize": settings["images.normalize"],
-        "data.missing_images": "mask" if settings["data.missing_images"] == "mask" else "error or skip",
-        "text.rules": settings["text.rules"],
-    }
+def _check_alike(first: RunFolder, run: RunFolder) -> None:
+    def stored(each: RunFolder) -> dict[str, object]:
+        return {
+            "features": (spec := each.feature_spec()) and spec.shape,
+            "image weights": each.manifest()["image_weights"],
+            **{path.name: path.read_bytes() for path in each.vocabulary_files()},
+        }
 
-
-def _identity(run: RunFolder) -> dict[str, object]:
-    return shaping_settings(run.config()) | {
-        "features": (spec := run.feature_spec()) and spec.shape,
-        "image weights": run.manifest()["image_weights"],
-        **{path.name: path.read_bytes() for path in run.vocabulary_files()},
-    }
+    ours, theirs = stored(first), stored(run)
+    other_files = [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
+    if differing := [*model_differences(first.config(), run.config()), *other_files]:
+        raise InputError(f"{first} and {run} differ in {differing[0]}. Average runs of one model and vocabulary.")

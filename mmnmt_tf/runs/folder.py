@@ -1,7 +1,7 @@
 """The layout of a run on disk; docs/runs.md describes it. Nothing in a run is code or a pickle."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -11,24 +11,24 @@ import safetensors
 import safetensors.numpy
 from filelock import FileLock, Timeout
 
-from mmnmt_tf.config import Config, load_config, with_values
-from mmnmt_tf.config.schema import SHIPPED_NAME, WEIGHT_SOURCES
+from mmnmt_tf.config import Config, load_config
+from mmnmt_tf.config.schema import WEIGHT_SOURCES
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.images.spec import RESNET50, FeatureSpec
+from mmnmt_tf.pretrained.presets import PRESETS
 from mmnmt_tf.runs.migration import current_weight_name
 from mmnmt_tf.storage import user_path, write_json, written_aside
 
 FORMAT_VERSION = 2
-SHIPPED = Path(__file__).parents[1] / "pretrained" / SHIPPED_NAME
 
 
 class RunFolder:
-    """`en-de` is the shipped model, unless a folder has that name, or the run is `new`."""
+    """A preset's name means that preset, unless a folder has that name, or the run is `new`."""
 
     def __init__(self, path: str | Path, new: bool = False) -> None:
         self.path = user_path(path)
-        if str(self.path) == SHIPPED_NAME and not (new or self.path.is_dir()):
-            self.path = SHIPPED
+        if str(self.path) in PRESETS and not (new or self.path.is_dir()):
+            self.path = PRESETS[str(self.path)]
         self.manifest_file = self.path / "run.json"
         self.config_file = self.path / "config.yaml"
         self.model_file = self.path / "model.safetensors"
@@ -40,12 +40,13 @@ class RunFolder:
         self.tensorboard = self.path / "tensorboard"
 
     def __str__(self) -> str:
-        return SHIPPED_NAME if self.path == SHIPPED else str(self.path)
+        return self.path.name if self.path in PRESETS.values() else str(self.path)
 
     def manifest(self) -> dict[str, Any]:
         if not self.manifest_file.is_file():
             raise InputError(
-                f"{self} is not a run folder: it has no run.json. Name en-de, or a folder made by `mmnmt train`."
+                f"{self} is not a run folder: it has no run.json. "
+                f"Name a folder made by `mmnmt train`, or a preset: {', '.join(PRESETS)}."
             )
         with self.reading(self.manifest_file):
             manifest = json.loads(self.manifest_file.read_bytes())
@@ -60,22 +61,16 @@ class RunFolder:
     def write_manifest(self, **entries: Any) -> None:
         write_json(self.manifest_file, {"format_version": FORMAT_VERSION, **entries})
 
-    def first_format(self) -> int:
-        """The format in which the run was begun."""
-        manifest = self.manifest()
-        return manifest.get("first_format", manifest["format_version"])
-
     def report(self) -> dict[str, Any] | None:
         """None unless the run is finished. A damaged report counts as none, since finishing writes it again."""
         with suppress(FileNotFoundError, ValueError):
             return json.loads(self.report_file.read_bytes())
         return None
 
-    def config(self) -> Config:
-        older = self.manifest()["format_version"] == 1
+    def config(self, overrides: Sequence[str] = ()) -> Config:
+        older = ["text.rules=1"] if self.manifest()["format_version"] == 1 else []
         with self.reading(self.config_file):
-            config = load_config(self.config_file.resolve(strict=True))
-        return with_values(config, {"text.rules": 1}) if older else config
+            return load_config(self.config_file.resolve(strict=True), [*older, *overrides])
 
     def feature_spec(self) -> FeatureSpec | None:
         """What the model reads of a photo, or None for a text-only one."""

@@ -37,6 +37,8 @@ def new_model(
         target_words=len(vocabularies.target.labels),
         feature_size=spec.width if spec else 0,
         precision=precision,
+        start_id=vocabularies.target.start_id,
+        end_id=vocabularies.target.end_id,
     )
 
 

@@ -2,14 +2,6 @@
 
 import re
 
-# What the installed configs gave these keys when format 1 was current.
-FORMAT_1_SETTINGS = {
-    "model.scale_embeddings": False,
-    "model.scale_fusion": False,
-    "text.rules": 1,
-    "decode.prune": None,
-}
-
 
 def current_weight_name(name: str) -> str:
     """Format 1 had no layer around the encoder's stack, and none around pre-attention."""

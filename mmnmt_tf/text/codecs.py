@@ -16,9 +16,8 @@ from mmnmt_tf.errors import InputError
 from mmnmt_tf.runtime import native_notices_hidden
 from mmnmt_tf.text.symbols import GAP, PLACEHOLDERS
 
-END, UNKNOWN = 0, 1
-# Moses escapes angle brackets, so no token of a sentence can equal a mark.
-MARKS = ("</s>", "<unk>")
+# The first labels of a vocabulary that we learn. Moses escapes angle brackets, so no token can equal one.
+_SPECIAL_LABELS = ("</s>", "<unk>")
 
 
 class Codec(ABC):
@@ -26,6 +25,7 @@ class Codec(ABC):
 
     suffix: str
     labels: list[str]
+    start_id, end_id, unknown_id = 0, 0, 1  # the decoder reads `start_id` before the first word; `end_id` also pads
     resources: list[object]  # what a SavedModel must track
 
     def __init__(self, stored: bytes) -> None:
@@ -42,6 +42,12 @@ class Codec(ABC):
     @abstractmethod
     def join(self, pieces: tf.RaggedTensor) -> tf.Tensor:
         """Labels (batch, None) -> lines of tokens."""
+
+    def padded_ids(self, lines: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+        """Ids (batch, time) and lengths, both with the end mark."""
+        ids = self.encode(lines)
+        padded = tf.pad(ids.to_tensor(self.end_id), [[0, 0], [0, 1]], constant_values=self.end_id)
+        return padded, tf.cast(ids.row_lengths(), tf.int32) + 1
 
     def pieces(self, lines: tf.Tensor) -> tf.RaggedTensor:
         """The text behind each id of `encode`."""
@@ -61,7 +67,7 @@ class Words(Codec):
     def __init__(self, stored: bytes) -> None:
         super().__init__(stored)
         self.labels = json.loads(stored)
-        self._table = lookup_table(self.labels, tf.range(len(self.labels)), UNKNOWN)
+        self._table = lookup_table(self.labels, tf.range(len(self.labels)), self.unknown_id)
         self.resources = [self._table]
 
     @classmethod
@@ -70,7 +76,7 @@ class Words(Codec):
         words = sorted((word for word in counts if counts[word] >= text.min_count), key=lambda w: (-counts[w], w))
         if not words:
             raise InputError(f"No training word occurs {text.min_count} times. Lower text.min_count.")
-        return cls(json.dumps([*MARKS, *words[: text.max_words]], ensure_ascii=False, indent=0).encode())
+        return cls(json.dumps([*_SPECIAL_LABELS, *words[: text.max_words]], ensure_ascii=False, indent=0).encode())
 
     def pieces(self, lines: tf.Tensor) -> tf.RaggedTensor:
         return tf.strings.split(lines)
@@ -84,7 +90,7 @@ class Words(Codec):
 
 class Subwords(Codec):
     suffix = "subwords.model"
-    _reserved = len(MARKS)  # pieces besides the corpus's characters
+    _reserved = len(_SPECIAL_LABELS)  # pieces besides the corpus's characters
     _options: ClassVar[dict[str, Any]] = {}
 
     def __init__(self, stored: bytes) -> None:
@@ -114,8 +120,8 @@ class Subwords(Codec):
             character_coverage=1.0,
             normalization_rule_name="identity",  # BLEU must see the tokens that Moses made
             max_sentence_length=1 << 16,
-            eos_id=END,
-            unk_id=UNKNOWN,
+            eos_id=cls.end_id,
+            unk_id=cls.unknown_id,
             bos_id=-1,
             num_threads=1,  # the same pieces on every machine
             minloglevel=2,
@@ -134,14 +140,14 @@ class Subwords(Codec):
 class LosslessSubwords(Subwords):
     """Spells a character that it has no piece for by its bytes, so that nothing is unknown."""
 
-    _reserved = len(MARKS) + 256 + 1 + len(PLACEHOLDERS)
+    _reserved = len(_SPECIAL_LABELS) + 256 + 1 + len(PLACEHOLDERS)
     _options: ClassVar[dict[str, Any]] = {"byte_fallback": True, "user_defined_symbols": [GAP, *PLACEHOLDERS]}
 
     def label_table(self) -> tf.Tensor:
         def spelling(index: int, label: str) -> bytes:
             if self.processor.is_byte(index):
                 return bytes.fromhex(label[3:5])  # <0xC3>
-            return b"" if index == UNKNOWN else label.encode()
+            return b"" if index == self.unknown_id else label.encode()
 
         return tf.constant([spelling(index, label) for index, label in enumerate(self.labels)])
 

@@ -7,10 +7,9 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from mmnmt_tf.text.moses import Moses
-from mmnmt_tf.text.tokens import Tokens
+from mmnmt_tf.text.tokens import Tokens, matches
 
 _NOT_IN_MOSES = {"en": ["approx", "ave", "blvd", "etc", "inc", "jr", "ltd", "mt"]}
-_matches = tf.strings.regex_full_match
 
 
 class Sentences(NamedTuple):
@@ -29,17 +28,17 @@ def split_sentences(lines: tf.Tensor, abbreviations: Sequence[str]) -> Sentences
         return rf"(?i)\pP*(?:{'|'.join(map(re.escape, words))})\."
 
     words = Tokens.of(lines)
-    following = words.neighbour(words.text, 1, "")
+    following = words.following(words.text, "")
     before_number = [word[:-1] for word in abbreviations if word.endswith("#")]
     abbreviated = (
-        _matches(words.text, one_of(abbreviations))
-        | _matches(words.text, r"\pP*(?:\pL\.){2,}")  # U.S.
-        | (_matches(words.text, one_of(before_number)) & _matches(following, r"\pN.*"))
+        matches(words.text, one_of(abbreviations))
+        | matches(words.text, r"\pP*(?:\pL\.){2,}")  # U.S.
+        | (matches(words.text, one_of(before_number)) & matches(following, r"\pN.*"))
     )
     # After a closing quote or three dots a sentence often goes on, and only a capital says that it does not.
-    doubtful = _matches(words.text, r""".*(?:[.!?]["'”’»)\]]+|\.\.\.|…)""")
-    capital_next = _matches(following, r"\pP*\p{Lu}.*") & words.any_in_line(_matches(words.text, r".*\p{Ll}.*"))
-    ends = tf.where(doubtful, capital_next, _matches(words.text, r".*[.!?]") & ~abbreviated)
+    doubtful = matches(words.text, r""".*(?:[.!?]["'”’»)\]]+|\.\.\.|…)""")
+    capital_next = matches(following, r"\pP*\p{Lu}.*") & words.any_in_line(matches(words.text, r".*\p{Ll}.*"))
+    ends = tf.where(doubtful, capital_next, matches(words.text, r".*[.!?]") & ~abbreviated)
     separators = tf.where(tf.equal(following, ""), "", tf.where(ends, "\n", " "))
     indices, text, _ = tf.raw_ops.StringSplitV2(input=words.join(words.text + separators, ""), sep="\n")
     return Sentences(text, indices[:, 0])

@@ -4,6 +4,9 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+CUT = "\x1f"  # parts tokens, since no text holds it
+matches = tf.strings.regex_full_match
+
 
 class Tokens(NamedTuple):
     text: tf.Tensor  # string (N,)
@@ -16,6 +19,17 @@ class Tokens(NamedTuple):
         indices, text, _ = tf.raw_ops.StringSplitV2(input=lines, sep=separator)
         kept = tf.where(tf.not_equal(text, ""))[:, 0]
         return cls(tf.gather(text, kept), tf.gather(indices[:, 0], kept), tf.size(lines))
+
+    @classmethod
+    def matching(cls, lines: tf.Tensor, pattern: str) -> "Tokens":
+        """Cut after each match."""
+        return cls.of(tf.strings.regex_replace(lines, pattern, rf"\0{CUT}"), CUT)
+
+    def previous(self, values: tf.Tensor, default: str | bool) -> tf.Tensor:
+        return self.neighbour(values, -1, default)
+
+    def following(self, values: tf.Tensor, default: str | bool) -> tf.Tensor:
+        return self.neighbour(values, 1, default)
 
     def neighbour(self, values: tf.Tensor, step: int, default: str | bool) -> tf.Tensor:
         """For each token, the value of the one that stands `step` places after it in its line."""
@@ -41,6 +55,10 @@ class Tokens(NamedTuple):
 
 def join_groups(text: tf.Tensor, group: tf.Tensor, count: tf.Tensor, separator: str = "") -> tf.Tensor:
     return tf.ensure_shape(tf.strings.unsorted_segment_join(text, group, count, separator), [None, *text.shape[1:]])
+
+
+def space_before(text: tf.Tensor) -> tf.Tensor:
+    return tf.where(matches(text, " .*"), " ", "")
 
 
 def shifted(values: tf.Tensor, step: int, fill: str | int) -> tf.Tensor:

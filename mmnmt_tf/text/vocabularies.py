@@ -3,31 +3,52 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from pathlib import Path
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 import tensorflow as tf
 
 from mmnmt_tf.config import Config
-from mmnmt_tf.data.corpus import Corpus, Split
 from mmnmt_tf.storage import digest, write_json, written_aside
 from mmnmt_tf.text.augmentation import mask_pairs
-from mmnmt_tf.text.codecs import END, UNKNOWN, Codec, codec_class
+from mmnmt_tf.text.codecs import Codec, codec_class
 from mmnmt_tf.text.lexicon import likely_translations
-from mmnmt_tf.text.literals import Literals, learn_known_words
-from mmnmt_tf.text.sentences import check_pieces
+from mmnmt_tf.text.literals import Literals
 from mmnmt_tf.text.splitting import abbreviations_of
 from mmnmt_tf.text.symbols import GAP, PLACEHOLDERS
 from mmnmt_tf.text.tokenizers import make_tokenizer
 from mmnmt_tf.text.tokens import folded
+from mmnmt_tf.text.words import learn_known_words
 
 HIDDEN = "<hidden>"
 _CANDIDATES = 20
 _LISTS = "word_lists.json"
+
+
+class Pairs(Protocol):
+    """Tokenised sentences and their translations."""
+
+    @property
+    def source(self) -> list[str]: ...
+
+    @property
+    def target(self) -> list[str]: ...
+
+
+class TrainingText(Protocol):
+    """What vocabularies are learnt from. A `Corpus` is one."""
+
+    @property
+    def train(self) -> Pairs: ...
+
+    @property
+    def hidden(self) -> dict[str, list[str]]: ...
+
+    @property
+    def dictionary(self) -> dict[str, list[str]]: ...
 
 
 @dataclass
@@ -43,7 +64,7 @@ class Vocabularies:
     abbreviations: list[str] = field(default_factory=list)  # their full stop ends no sentence
 
     @classmethod
-    def learn(cls, config: Config, corpus: Corpus) -> Self:
+    def learn(cls, config: Config, corpus: TrainingText) -> Self:
         text, codec = config.text, codec_class(config.text)
         known_words = learn_known_words(corpus.train.source) if text.literals else {}
         sources, targets = _with_placeholders(corpus.train, known_words)
@@ -56,7 +77,7 @@ class Vocabularies:
             source, target = codec.learn(sources, text), codec.learn(targets, text)
         return cls(source, target, corpus.hidden, caseless=text.caseless_source, known_words=known_words)
 
-    def for_corpus(self, corpus: Corpus) -> Self:
+    def for_corpus(self, corpus: TrainingText) -> Self:
         """For a run that starts from another. It can learn a word of its own corpus only if that is no literal."""
         added = learn_known_words(corpus.train.source) if self.known_words else {}
         known = self.known_words | {word: max(level, self.known_words.get(word, 0)) for word, level in added.items()}
@@ -66,11 +87,11 @@ class Vocabularies:
         """Source lines as the model reads them."""
         return _as_read(lines, self.hidden, self.caseless)
 
-    def training_pairs(self, split: Split) -> tuple[list[str], list[str]]:
+    def training_pairs(self, split: Pairs) -> tuple[list[str], list[str]]:
         sources, targets = _with_placeholders(split, self.known_words)
         return _decoded(self.as_read(tf.constant(sources))), targets
 
-    def with_search_lists(self, config: Config, corpus: Corpus) -> Self:
+    def with_search_lists(self, config: Config, corpus: TrainingText) -> Self:
         """With the dictionary and the shortlist that `config.decode` asks for. They follow from the corpus.
 
         A run that starts from another keeps that one's lists and adds to them, since its own corpus may be tiny.
@@ -88,10 +109,14 @@ class Vocabularies:
         if config.decode.shortlist:
             source_ids, target_ids = encode_lines(self.source, sources), encode_lines(self.target, targets)
             common = Counter(word for ids in target_ids for word in ids).most_common(config.decode.shortlist)
-            marks = (place for place, label in enumerate(self.target.labels) if label in PLACEHOLDERS)
-            learnt.frequent = sorted({END, UNKNOWN, *marks, *(word for word, _ in common)})
+            placeholders = (place for place, label in enumerate(self.target.labels) if label in PLACEHOLDERS)
+            learnt.frequent = sorted(
+                {self.target.end_id, self.target.unknown_id, *placeholders, *(word for word, _ in common)}
+            )
             likely = likely_translations(source_ids, target_ids, _CANDIDATES)
-            padded = (likely.get(word, []) + [END] * _CANDIDATES for word in range(len(self.source.labels)))
+            padded = (
+                likely.get(word, []) + [self.target.end_id] * _CANDIDATES for word in range(len(self.source.labels))
+            )
             learnt.candidates = [words[:_CANDIDATES] for words in padded]
         if config.train.init_from:
             learnt.dictionary = learnt.dictionary and self.dictionary | learnt.dictionary
@@ -103,12 +128,8 @@ class Vocabularies:
         """The words of these lines that the model can never write, the commonest first."""
         counts = Counter(word for line in lines for word in line.split())
         words = [word for word, _ in counts.most_common()]
-        return [word for word, ids in zip(words, encode_lines(self.target, words), strict=True) if UNKNOWN in ids]
-
-    def check_lengths(self, splits: Iterable[Split]) -> None:
-        for split in splits:
-            check_pieces(self.source.lengths(split.source), partial(split.origin, "source"))
-            check_pieces(self.target.lengths(split.target), partial(split.origin, "target"))
+        encoded = zip(words, encode_lines(self.target, words), strict=True)
+        return [word for word, ids in encoded if self.target.unknown_id in ids]
 
     @classmethod
     def load(cls, config: Config, folder: Path) -> Self:
@@ -151,7 +172,7 @@ def _as_read(lines: tf.Tensor, hidden: dict[str, list[str]], caseless: bool) -> 
     return hide(folded(lines) if caseless else lines, hidden)
 
 
-def _with_placeholders(split: Split, known_words: dict[str, int]) -> tuple[list[str], list[str]]:
+def _with_placeholders(split: Pairs, known_words: dict[str, int]) -> tuple[list[str], list[str]]:
     return (
         mask_pairs(Literals(known_words), split.source, split.target) if known_words else (split.source, split.target)
     )

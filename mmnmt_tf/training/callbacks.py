@@ -155,26 +155,8 @@ class Validation(StateCallback):
         return bleu
 
 
-class ResumableEarlyStopping(keras.callbacks.EarlyStopping):
-    """Stops after `train.patience` steps without a better BLEU, counting those before a restart."""
-
-    def __init__(self, state: TrainingState) -> None:
-        super().__init__("val_bleu", mode="max", patience=math.ceil(state.train.patience / state.train.validate_every))
-        self.progress = state.progress
-
-    def on_train_begin(self, logs: Logs | None = None) -> None:
-        super().on_train_begin(logs)
-        if scores := [bleu for _, bleu in self.progress.validations]:
-            self.best = max(scores)
-            self.wait = len(scores) - 1 - scores.index(self.best)
-
-    def _is_improvement(self, monitor_value: float, reference_value: float | None) -> bool:
-        """Keras would compare in float32, and could disagree with the choice of the best model."""
-        return reference_value is None or monitor_value > reference_value
-
-
 class Checkpoints(StateCallback):
-    """Ends each epoch, and saves: at intervals, after each validation, and before any stop."""
+    """Ends each epoch and the run, and saves: at intervals, after each validation, and before any stop."""
 
     def __init__(self, state: TrainingState, learning_rate: LearningRate) -> None:
         super().__init__(state)
@@ -194,8 +176,6 @@ class Checkpoints(StateCallback):
         progress = self.progress
         if self.model.stop_training and not progress.stop_reason(self.train):
             progress.stopped_by_callback = True
-        self.model.stop_training = (
-            self.model.stop_training or progress.at_limit(self.train) or progress.stopped_by_callback
-        )
+        self.model.stop_training = progress.stop_reason(self.train) is not None
         self.learning_rate.keep_any_change()
         self.state.checkpoint()

@@ -15,7 +15,7 @@ from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.runtime import start_tensorflow
 from mmnmt_tf.storage import user_path
 from mmnmt_tf.training import resuming
-from mmnmt_tf.training.microbatches import a_core_for_each_half
+from mmnmt_tf.training.microbatches import a_core_for_each_microbatch
 from mmnmt_tf.training.resuming import Action
 
 
@@ -27,9 +27,25 @@ def train(
     config_file: str, overrides: Sequence[str], data_dir: Path, out: Path, callbacks: Sequence[Any] = ()
 ) -> dict[str, Any] | None:
     """Start or resume a run, and return its report. A worker other than the chief writes nothing and returns None."""
-    run, chosen = RunFolder(out, new=True), keys_set_by_user(config_file, overrides)
-    config = resuming.as_begun(run, load_config(config_file, overrides), chosen)
-    chief, weights_named = _is_chief(config), "images.weights" in chosen
+    config, weights_named = (
+        load_config(config_file, overrides),
+        "images.weights" in keys_set_by_user(config_file, overrides),
+    )
+    return train_run(config, RunFolder(out, new=True), data_dir, weights_named=weights_named, callbacks=callbacks)
+
+
+def resume(folder: Path, overrides: Sequence[str], data_dir: Path) -> dict[str, Any] | None:
+    """Go on from the run's own config, whatever the installed configs say by now."""
+    run = RunFolder(folder, new=True)
+    weights_named = any(each.partition("=")[0].strip() == "images.weights" for each in overrides)
+    return train_run(run.config(overrides), run, data_dir, weights_named=weights_named)
+
+
+def train_run(
+    config: Config, run: RunFolder, data_dir: Path, *, weights_named: bool, callbacks: Sequence[Any] = ()
+) -> dict[str, Any] | None:
+    """`weights_named` says that the user chose `images.weights`."""
+    chief = _is_chief(config)
     resuming.check_folder(run, config)
     corpus = load_corpus(config, user_path(data_dir))
     fingerprints = corpus.fingerprints()
@@ -44,7 +60,7 @@ def train(
             repair.carry_out(run, plan.repairs)
         if plan.action is Action.REPORT or (plan.action is Action.SCORE and not chief):
             return run.report() if chief else None
-        start_tensorflow(one_thread_per_op=a_core_for_each_half(config))
+        start_tensorflow(one_thread_per_op=a_core_for_each_microbatch(config))
         from mmnmt_tf.training.trainer import Trainer
 
         trainer = Trainer(config, corpus, run, action=plan.action, chief=chief, weights_named=weights_named)

@@ -52,7 +52,9 @@ def training_data(
             if len(step.sentences) != train.batch_size or train.batch_tokens:
                 rows = -(-rows // ROW_STEP) * ROW_STEP
             for replica in range(context.input_pipeline_id * local, (context.input_pipeline_id + 1) * local):
-                yield _share(step, features, feature_size, config.seed, replica * rows, rows)
+                yield _share(
+                    step, features, feature_size, vocabularies.target.end_id, config.seed, replica * rows, rows
+                )
 
     def dataset(context: tf.distribute.InputContext) -> tf.data.Dataset:
         return tf.data.Dataset.from_generator(
@@ -64,13 +66,15 @@ def training_data(
     return strategy.distribute_datasets_from_function(dataset)
 
 
-def _share(step: PlannedStep, features: LineFeatures, feature_size: int, seed: int, first: int, rows: int) -> Batch:
+def _share(
+    step: PlannedStep, features: LineFeatures, feature_size: int, end_id: int, seed: int, first: int, rows: int
+) -> Batch:
     """Some rows of a step, filled up with rows that have no target. All shares have the step's full width."""
     total = max(len(step.sentences), first + rows)
     mine = slice(first, first + rows)
 
     def padded(sentences: Ids, filler_length: int) -> tuple[np.ndarray, np.ndarray]:
-        ids = np.zeros((total, max(map(len, sentences)) + 1), np.int32)
+        ids = np.full((total, max(map(len, sentences)) + 1), end_id, np.int32)
         lengths = np.full(total, filler_length, np.int32)
         for row, sentence in enumerate(sentences):
             ids[row, : len(sentence)], lengths[row] = sentence, len(sentence) + 1

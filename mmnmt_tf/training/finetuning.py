@@ -8,7 +8,7 @@ from typing import Any
 
 from mmnmt_tf.config import Config, dump_config, with_values
 from mmnmt_tf.config.schema import TrainConfig
-from mmnmt_tf.data.subcorpora import read_parts
+from mmnmt_tf.data.subcorpora import read_subcorpora
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.training import command
@@ -34,16 +34,16 @@ def finetune(
 
 def _config(parent: RunFolder, table: Path, reading: dict[str, Any]) -> Config:
     config = parent.config()
-    if config.model.multimodal and parent.image_weights() is None and config.data.missing_images != "mask":
+    if config.needs_photo and parent.image_weights() is None:
         raise InputError(f"{parent} was trained on features of unknown origin, so it cannot read a table's photos.")
-    files = {"data.train": {"table": table.absolute()}, "data.more_train": (), "data.val": {}, "data.test": {}}
+    files = {"data.train": [{"table": table.absolute()}], "data.val": {}, "data.test": {}}
     photos = {
         "images.weights": parent.image_weights() or config.images.weights,
         # Multi30K's absent photos were skipped on purpose. In a user's table, one is more likely a slip.
         "data.missing_images": "mask" if config.data.missing_images == "mask" else "error",
     }
     config = with_values(config, files | photos | {f"data.{key}": value for key, value in reading.items()})
-    rows = len(read_parts(config, "train", table.parent)[0].source)
+    rows = len(read_subcorpora(config, "train", table.parent)[0].source)
     hold_out = min(_HOLD_OUT, _MOST_HELD_OUT / rows)
     epoch = max(math.ceil(rows * (1 - hold_out) / _BATCH_SIZE), _SHORTEST_EPOCH)
     train = TrainConfig(

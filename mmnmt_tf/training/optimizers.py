@@ -30,7 +30,7 @@ def make_optimizer(train: TrainConfig) -> keras.optimizers.Optimizer:
         "muon": (muon, {"epsilon": 1e-8, "adam_weight_decay": decay}),
     }
     kind, own = kinds[train.optimizer]
-    optimizer = kind(train.learning_rate, global_clipnorm=train.clip_norm, weight_decay=decay, **own)
-    # The step sums the replicas' gradients itself, before they are clipped.
-    optimizer._all_reduce_sum_gradients = lambda pairs: pairs
+    # Keras clips each replica's equal share of the gradient, and then adds the shares up.
+    clip_norm = train.clip_norm and train.clip_norm / tf.distribute.get_strategy().num_replicas_in_sync
+    optimizer = kind(train.learning_rate, global_clipnorm=clip_norm, weight_decay=decay, **own)
     return keras.optimizers.LossScaleOptimizer(optimizer) if train.precision == "float16" else optimizer

@@ -1,35 +1,20 @@
 """Decides what `train` may do with its output folder. Nothing here changes the folder."""
 
 import json
-from collections.abc import Collection
 from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from mmnmt_tf.config import Config, flatten, with_values
+from mmnmt_tf.config import Config
+from mmnmt_tf.config.keys import listing, result_differences
 from mmnmt_tf.config.schema import WEIGHT_SOURCES
 from mmnmt_tf.data.corpus import Corpus
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.runs.folder import RunFolder
-from mmnmt_tf.runs.migration import FORMAT_1_SETTINGS
 from mmnmt_tf.runs.repair import Repair, repairs_for
 from mmnmt_tf.training.parent import check_parent
 from mmnmt_tf.training.progress import Progress, best_steps
 
 LENGTH_KEYS = {"train.max_steps", "train.patience"}  # a change to one lets a finished run train on
-_HARMLESS = {"train.checkpoint_every", "train.log_every", "train.xla", "train.distribute"}
-# Files may move. What is in them is compared by fingerprint.
-_FILES = (
-    "data.train.",
-    "data.val.",
-    "data.test.",
-    "data.image_dir",
-    "data.hide_words",
-    "decode.dictionary",
-    "train.init_from",
-    "data.source_column",
-    "data.target_column",
-    "data.image_column",
-)
 _ELSEWHERE = "Choose another --out"
 
 
@@ -50,15 +35,6 @@ def has_work(run: RunFolder) -> bool:
     return any(path.exists() for path in files)
 
 
-def as_begun(run: RunFolder, config: Config, chosen: Collection[str]) -> Config:
-    """The command that began a run resumes it, even though the installed configs have changed since."""
-    if not (run.manifest_file.exists() and has_work(run)) or run.first_format() > 1:
-        return config
-    stored = flatten(run.config())
-    earlier = {key: value for key, value in FORMAT_1_SETTINGS.items() if key not in chosen and stored[key] == value}
-    return with_values(config, earlier)
-
-
 def check_folder(run: RunFolder, config: Config) -> None:
     """Refuse a folder that holds anything but this same run."""
     if not run.manifest_file.exists():
@@ -69,13 +45,12 @@ def check_folder(run: RunFolder, config: Config) -> None:
         raise InputError(f"{run} holds an average of runs, which cannot be trained. {_ELSEWHERE}.")
     if not has_work(run):
         return
-    listing = "".join(
-        f"\n  {key}: {old} there, {new} here"
-        for key, (old, new) in changed_settings(run.config(), config).items()
-        if key not in LENGTH_KEYS and not key.startswith("decode.")
-    )
-    if listing:
-        raise InputError(f"{run} holds a run with other settings. {_ELSEWHERE}, or restore these:{listing}")
+    changes = result_differences(run.config(), config)
+    if refused := {key: both for key, both in changes.items() if key not in LENGTH_KEYS and "decode." not in key}:
+        raise InputError(
+            f"{run} holds a run with other settings. {_ELSEWHERE}, go on with its own by "
+            f"`mmnmt train --resume {run}`, or restore these:{listing(refused)}"
+        )
 
 
 def make_plan(
@@ -92,7 +67,7 @@ def make_plan(
     if refused := [name for name in other_data if name not in ("test", "dictionary")]:
         raise InputError(f"{run} was trained on other data: its {refused[0]} data differs. {_ELSEWHERE}.")
 
-    changes, report = changed_settings(run.config(), config), run.report()
+    changes, report = result_differences(run.config(), config), run.report()
     if report is None or changes.keys() & LENGTH_KEYS:
         return Plan(Action.RESUME, _repairs_to_resume(run, config, finished=report is not None))
     repairs = repairs_for(run, run.model_file, report["best_steps"], "train again in another --out")
@@ -128,14 +103,3 @@ def stored_progress(run: RunFolder) -> Progress:
         return Progress()
     with run.reading(run.checkpoint_file):
         return Progress.from_notes(run.read_notes(run.checkpoint_file))
-
-
-def changed_settings(before: Config, config: Config) -> dict[str, tuple[Any, Any]]:
-    """The settings that differ and can change a result, each with both values."""
-    old, new = flatten(before), flatten(config)
-    ignored = set(_HARMLESS)
-    extracts = config.model.multimodal and not config.data.train.features
-    if not extracts or not {old["images.weights"], new["images.weights"]} & set(WEIGHT_SOURCES):
-        ignored.add("images.weights")
-    compared = [key for key in new if key not in ignored and not key.startswith(_FILES)]
-    return {key: (old[key], new[key]) for key in compared if old[key] != new[key]}

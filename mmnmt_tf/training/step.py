@@ -37,7 +37,7 @@ class TrainStep:
     l2: `l2` / 2 × the squared norm of all trained weights.
 
     Unlike Keras's own step, it never forms all words' probabilities for padding, and its dropout follows from the
-    batch's key, which makes resuming exact. With `halves`, the two halves of a batch run side by side.
+    batch's key, which makes resuming exact. With `microbatches`, the two halves of a batch run side by side.
     """
 
     def __init__(
@@ -47,31 +47,35 @@ class TrainStep:
         *,
         l2: float = 0.0,
         use_xla: bool = True,
-        halves: bool = False,
+        microbatches: bool = False,
     ) -> None:
-        self.model, self.optimizer, self.l2, self.use_xla, self.halves = model, optimizer, l2, use_xla, halves
+        self.model, self.optimizer, self.l2 = model, optimizer, l2
+        self.use_xla, self.microbatches = use_xla, microbatches
         model.compile(optimizer=optimizer, jit_compile=False, auto_scale_loss=False)
         optimizer.build(model.trainable_weights)
 
-    def install(self) -> None:
-        """Make `model.fit` run this step on a data set of `Batch`."""
-        strategy = self.model.distribute_strategy
+    def fit(self, batches: tf.data.Dataset, **arguments: Any) -> None:
+        """`model.fit` with this step, on an endless data set of `Batch`."""
+        strategy, iterator = self.model.distribute_strategy, iter(batches)
 
-        def step(iterator: Any) -> dict[str, tf.Tensor]:
+        # Traced once, for the data set's open shapes. Keras would trace again as lengths vary.
+        @tf.function(autograph=False)
+        def step() -> dict[str, tf.Tensor]:
             # Every replica returns the same sums.
             return strategy.experimental_local_results(strategy.run(self, args=(next(iterator),)))[0]
 
-        # Traced once, for the data set's open shapes. Keras would trace again as lengths vary.
-        self.model.train_function = tf.function(step, autograph=False)
-        # All is built. Keras would read a batch anyway, and cannot read a distributed one.
-        self.model._maybe_symbolic_build = lambda *arguments, **named: None
+        # Keras cannot read a distributed `Batch`, so the step fetches its own, and Keras's data only counts the steps.
+        self.model.train_function = lambda _: step()
+        ticks = tf.data.Dataset.from_tensors(tf.zeros([strategy.num_replicas_in_sync])).repeat()
+        self.model.fit(ticks, shuffle=False, verbose=0, **arguments)
 
     def __call__(self, batch: Batch) -> dict[str, tf.Tensor]:
-        sums, gradients = self._gradients_by_halves(batch) if self.halves else self.gradients(batch)
+        sums, gradients = self._microbatch_gradients(batch) if self.microbatches else self.gradients(batch)
         if tf.distribute.has_strategy():
-            # Before the optimiser, which would otherwise clip each replica's share apart.
-            sums, gradients = tf.distribute.get_replica_context().all_reduce("sum", (sums, gradients))
-            self._update(gradients)
+            # Keras clips each replica's gradient apart, so each gets an equal share of the whole.
+            replica = tf.distribute.get_replica_context()
+            sums = replica.all_reduce("sum", sums)
+            self._update(replica.all_reduce("mean", gradients))
         else:
             with xla(self.use_xla and self._compiling_speeds_the_update()):
                 compiled(self._update)(gradients)
@@ -96,7 +100,7 @@ class TrainStep:
         sums = {"loss_sum": total, "tokens": tf.cast(tf.size(token_losses), tf.float32)}
         return sums | ({"added_loss": added} if model.losses else {}), gradients
 
-    def _gradients_by_halves(self, batch: Batch) -> tuple[dict[str, tf.Tensor], list[tf.Tensor]]:
+    def _microbatch_gradients(self, batch: Batch) -> tuple[dict[str, tf.Tensor], list[tf.Tensor]]:
         """Ops that are too small to fill the cores then have another chain of ops beside them."""
         gradients = tf.function(partial(self.gradients, parts=2), autograph=False)
         middle = tf.shape(batch.target)[0] // 2
@@ -104,12 +108,12 @@ class TrainStep:
         return tf.nest.map_structure(tf.add, *map(gradients, halves))
 
     def _compiling_speeds_the_update(self) -> bool:
-        """Muon's many small products are slower compiled: a little beside halves, and five times in bfloat16."""
-        return not isinstance(self.optimizer, keras.optimizers.Muon if self.halves else HalfPrecisionMuon)
+        """Muon's many small products are slower compiled: a little beside microbatches, and five times in bfloat16."""
+        return not isinstance(self.optimizer, keras.optimizers.Muon if self.microbatches else HalfPrecisionMuon)
 
     def _update(self, gradients: list[tf.Tensor]) -> None:
         weights = self.model.trainable_weights
         if self.l2:
-            l2 = self.optimizer.scale_loss(self.l2)
+            l2 = self.optimizer.scale_loss(self.l2 / tf.distribute.get_strategy().num_replicas_in_sync)
             gradients = [gradient + l2 * weight.value for gradient, weight in zip(gradients, weights, strict=True)]
         self.optimizer.apply(gradients, weights)

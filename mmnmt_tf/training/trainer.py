@@ -5,6 +5,7 @@ import math
 import shutil
 import sys
 from collections.abc import Sequence
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ import keras
 import tensorflow as tf
 
 from mmnmt_tf.config import Config, dump_config, with_values
+from mmnmt_tf.config.keys import result_differences
 from mmnmt_tf.config.schema import WEIGHT_SOURCES
 from mmnmt_tf.data.corpus import Corpus
 from mmnmt_tf.data.line_features import features_of
@@ -23,18 +25,19 @@ from mmnmt_tf.runs.loading import LoadedRun, inherit_weights, load_vocabularies,
 from mmnmt_tf.runs.repair import weights_in
 from mmnmt_tf.runs.weights import assign, named_weights
 from mmnmt_tf.storage import write_text, written_aside
+from mmnmt_tf.text.sentences import check_pieces
 from mmnmt_tf.text.vocabularies import Vocabularies
 from mmnmt_tf.training import callbacks
 from mmnmt_tf.training.cluster import Cluster
 from mmnmt_tf.training.feed import training_data
 from mmnmt_tf.training.image_source import find_image_source
-from mmnmt_tf.training.microbatches import by_halves
+from mmnmt_tf.training.microbatches import in_microbatches
 from mmnmt_tf.training.optimizers import make_optimizer
 from mmnmt_tf.training.parent import needs_new_gate
 from mmnmt_tf.training.precision import choose_precision
 from mmnmt_tf.training.progress import Progress, best_steps
 from mmnmt_tf.training.records import Records, training_state
-from mmnmt_tf.training.resuming import LENGTH_KEYS, Action, changed_settings, stored_progress
+from mmnmt_tf.training.resuming import LENGTH_KEYS, Action, stored_progress
 from mmnmt_tf.training.scoring import Scoring
 from mmnmt_tf.training.step import TrainStep
 
@@ -71,8 +74,14 @@ class Trainer:
         with self.cluster.strategy.scope():
             self.model = new_model(config, self.vocabularies, self.images.spec, self.precision)
             if action is not Action.SCORE:
-                train, halves = config.train, by_halves(config) and not tf.config.get_visible_devices("GPU")
-                TrainStep(self.model, make_optimizer(train), l2=train.l2, use_xla=train.xla, halves=halves).install()
+                train, on_cpu = config.train, not tf.config.get_visible_devices("GPU")
+                self.step = TrainStep(
+                    self.model,
+                    make_optimizer(train),
+                    l2=train.l2,
+                    use_xla=train.xla,
+                    microbatches=on_cpu and in_microbatches(config),
+                )
         if action is Action.SCORE:
             restore(run, run.model_file, named_weights(self.model))
         else:
@@ -108,7 +117,6 @@ class Trainer:
         state = callbacks.TrainingState(train, progress, self.cluster, records)
         rate = callbacks.LearningRate(state)
         validation = callbacks.Validation(state, lambda: self.scoring.validate(lambda: bool(state.signal)))
-        first = rate, callbacks.Steps(state), validation, callbacks.ResumableEarlyStopping(state)
         sizes = " and ".join(f"{len(codec.labels):,}" for codec in (self.vocabularies.source, self.vocabularies.target))
         log.info(f"{len(self.corpus.train.source):,} pairs, vocabularies of {sizes}, {self._parameters():,} weights.")
         slow_start = " The first steps compile, and are slow." if train.xla else ""
@@ -119,14 +127,18 @@ class Trainer:
                 state.checkpoint()
             state.stop_if_signalled()
             if not progress.stop_reason(train):
-                self.model.fit(
+                self.step.fit(
                     self.training_data(),
                     initial_epoch=progress.step // train.validate_every,
                     epochs=math.ceil(train.step_limit / train.validate_every) if train.step_limit else sys.maxsize,
                     steps_per_epoch=train.validate_every,
-                    callbacks=[*first, *users_callbacks, callbacks.Checkpoints(state, rate)],
-                    shuffle=False,
-                    verbose=0,
+                    callbacks=[
+                        rate,
+                        callbacks.Steps(state),
+                        validation,
+                        *users_callbacks,
+                        callbacks.Checkpoints(state, rate),
+                    ],
                 )
             state.stop_if_signalled()
         self._last_bleu = validation.last_bleu
@@ -168,14 +180,16 @@ class Trainer:
                     f"Warning: the vocabulary of {self.earlier} lacks {len(words):,} words of these translations, "
                     f"which the model will never write: {', '.join(words[:10])}"
                 )
-        vocabularies.check_lengths(self.corpus.splits().values() if self.starts else filter(None, [self.corpus.test]))
+        for split in self.corpus.splits().values() if self.starts else filter(None, [self.corpus.test]):
+            check_pieces(vocabularies.source.lengths(split.source), partial(split.origin, "source"))
+            check_pieces(vocabularies.target.lengths(split.target), partial(split.origin, "target"))
         return vocabularies.with_search_lists(self.config, self.corpus)
 
     def _restore_training(self) -> None:
         run = self.run
         if not self.starts:
             self.progress = stored_progress(run)
-            if changed_settings(run.config(), self.config).keys() & LENGTH_KEYS:
+            if result_differences(run.config(), self.config).keys() & LENGTH_KEYS:
                 self.progress.stopped_by_callback = False
         if len(set(self.cluster.gather(self.progress.step))) > 1:
             raise InputError(f"The workers see different checkpoints in {run}. Put it on a disk that they share.")
@@ -190,12 +204,10 @@ class Trainer:
     def _describe_run(self, fingerprints: dict[str, str | None]) -> None:
         """Write all that loading needs besides the weights."""
         run, (spec, fingerprint, weights) = self.run, self.images
-        first_format = FORMAT_VERSION if self.starts else run.first_format()
         if not self.starts:
             # Before the manifest, whose old format says how to read a config that lacks today's keys.
             write_text(run.config_file, dump_config(self.config))
         run.write_manifest(
-            first_format=first_format,
             mmnmt_version=version("mmnmt"),
             features=spec and spec._asdict(),
             image_weights=fingerprint,

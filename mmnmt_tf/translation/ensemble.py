@@ -31,12 +31,13 @@ def search(
         models, sources = [*models, *models], sources + [blind] * len(models)
     states, memories, _ = zip(*(model.encode(its) for model, its in zip(models, sources, strict=True)), strict=True)
     shortlists: list[Any] = [None] * len(models)
-    penalties = ()
+    penalties, start_id, end_id = (), models[0].start_id, models[0].end_id
     if allowed is not None:
         # The batch computes the union of its shortlists; each sentence is then held to its own.
         words = tf.cast(tf.where(tf.reduce_any(allowed, axis=0))[:, 0], tf.int32)
         shortlists = [model.predictor.rows(words) for model in models]
         penalties = tf.where(tf.gather(allowed, words, axis=1), 0.0, float("-inf"))  # (batch, listed words)
+        start_id, end_id = (tf.searchsorted(words, [each])[0] for each in (start_id, end_id))
 
     def next_words(previous: tf.Tensor, states: Nest, constants: Nest, places: tf.Tensor) -> tuple[tf.Tensor, Nest]:
         memories, penalties = constants
@@ -53,7 +54,17 @@ def search(
                 each.append(tf.nn.log_softmax(logits + tf.gather(penalties, places // beam)))
         return _mean_probability(each) if guidance == 1 else _guided(each, guidance), tuple(next_states)
 
-    found = beam_search(next_words, states, (memories, penalties), limits, beam, length_penalty, prune)
+    found = beam_search(
+        next_words,
+        states,
+        (memories, penalties),
+        limits,
+        beam,
+        start_id=start_id,
+        end_id=end_id,
+        length_penalty=length_penalty,
+        prune=prune,
+    )
     return found if allowed is None else found._replace(ids=tf.gather(words, found.ids))
 
 
@@ -69,7 +80,7 @@ def attention(models: Sequence[Seq2Seq], source: Source, targets: tf.Tensor) -> 
     """
     states, memories, of_sentences = zip(*(model.encode(source) for model in models), strict=True)
     states = tf.nest.map_structure(lambda part: tf.repeat(part, tf.shape(targets)[1], axis=0), states)
-    previous = tf.pad(tf.reshape(targets, [-1, tf.shape(targets)[2]]), [[0, 0], [1, 0]])[:, :-1]  # (batch × n, time)
+    previous = models[0].previous_words(tf.reshape(targets, [-1, tf.shape(targets)[2]]))  # (batch × n, time)
     _, of_steps = loop(lambda *now: _step(models, *now)[1:], tf.transpose(previous), states, memories)
     of_steps = tf.nest.map_structure(lambda by_time: tf.transpose(by_time, [1, 2, 0, 3]), of_steps)
     by_name: dict[str, list[tf.Tensor]] = {}

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple, Self
 
 import tensorflow as tf
 
+from mmnmt_tf.config.keys import TEXT_KEYS, differences
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.model.interfaces import Source
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.runs.loading import LoadedRun, load_run
 from mmnmt_tf.text import restoring
-from mmnmt_tf.text.codecs import END, MARKS, UNKNOWN, Codec, lookup_table, whole_characters
+from mmnmt_tf.text.codecs import lookup_table, whole_characters
 from mmnmt_tf.text.literals import Literals, Masked
 from mmnmt_tf.text.splitting import Sentences, split_sentences
 from mmnmt_tf.text.tokenizers import make_tokenizer
@@ -56,7 +57,7 @@ class Pipeline:
         self.multimodal = [run for run in runs if run.spec]
         self.spec = self.multimodal[0].spec if self.multimodal else None
         self.feature_size = self.spec.width if self.spec else 1
-        self.needs_photo = any(run.config.data.missing_images != "mask" for run in self.multimodal)
+        self.needs_photo = any(run.config.needs_photo for run in runs)
         data, text = self.config.data, self.config.text
         self.source_tokenizer = make_tokenizer(data.source_language, text, self.vocabularies.source.labels)
         self.target_tokenizer = make_tokenizer(data.target_language, text, self.vocabularies.target.labels)
@@ -95,11 +96,11 @@ class Pipeline:
 
     def force(self, inputs: Inputs, targets: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """Teacher forcing on lines (batch,): their ids, their lengths, and log-probabilities (batch, time, words)."""
-        ids, lengths = padded_ids(self.vocabularies.target, targets)
+        ids, lengths = self.vocabularies.target.padded_ids(targets)
         return ids, lengths, ensemble.log_probs(self.models, self.source(inputs), ids)
 
     def source(self, inputs: Inputs) -> Source:
-        ids, lengths = padded_ids(self.vocabularies.source, self.vocabularies.as_read(inputs.lines))
+        ids, lengths = self.vocabularies.source.padded_ids(self.vocabularies.as_read(inputs.lines))
         return Source(ids, lengths, inputs.features, inputs.has_photo)
 
     def _search(self, inputs: Inputs, beam: Any, n_best: Any) -> _Searched:
@@ -131,7 +132,8 @@ class Pipeline:
         ids = ids[..., : tf.reduce_max(lengths) + 1]  # (sentences, n, time)
         pieces = tf.gather(labels, ids)
         if decode.unknown != "keep":
-            pieces = tf.where(tf.equal(ids, UNKNOWN), self._attended_words(inputs, source, ids), pieces)
+            is_unknown = tf.equal(ids, self.vocabularies.target.unknown_id)
+            pieces = tf.where(is_unknown, self._attended_words(inputs, source, ids), pieces)
         pieces = tf.where(tf.sequence_mask(lengths, tf.shape(ids)[2]), pieces, "")
         pieces, lines = self._written(pieces, lengths, masked)
         return _Searched(line, inputs, masked, ids, pieces, Translations(lines, scores))
@@ -148,8 +150,9 @@ class Pipeline:
 
     def _source_pieces(self, lines: tf.Tensor) -> tf.Tensor:
         """The text behind each id of `source`, padded with ""."""
-        pieces = self.vocabularies.source.pieces(self.vocabularies.as_read(lines))
-        return tf.concat([pieces, tf.fill([tf.size(lines), 1], MARKS[END])], axis=1).to_tensor("")
+        codec = self.vocabularies.source
+        pieces = codec.pieces(self.vocabularies.as_read(lines))
+        return tf.concat([pieces, tf.fill([tf.size(lines), 1], codec.labels[codec.end_id])], axis=1).to_tensor("")
 
     def _shortlists(self, ids: tf.Tensor) -> tf.Tensor | None:
         if not self.config.decode.shortlist:
@@ -182,20 +185,12 @@ def _joined(found: _Searched, count: tf.Tensor) -> Translations:
     return Translations(join_groups(lines, found.line, count, " "), scores)
 
 
-def padded_ids(codec: Codec, lines: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-    """Ids (batch, time) and lengths, both with the end mark."""
-    ids = codec.encode(lines)
-    return tf.pad(ids.to_tensor(END), [[0, 0], [0, 1]]), tf.cast(ids.row_lengths(), tf.int32) + 1
-
-
 def _check_compatible(runs: Sequence[LoadedRun]) -> None:
-    def text_side(run: LoadedRun) -> tuple[object, ...]:
-        data, text = run.config.data, run.config.text
-        return run.vocabularies.fingerprint(), data.source_language, data.target_language, text.lowercase, text.literals
-
+    text_keys = ("data.source_language", "data.target_language", *TEXT_KEYS)
     first = runs[0]
     for run in runs[1:]:
-        if text_side(run) != text_side(first):
+        other_words = run.vocabularies.fingerprint() != first.vocabularies.fingerprint()
+        if other_words or differences(first.config, run.config, text_keys):
             raise InputError(
                 f"{first.folder} and {run.folder} have different vocabularies. "
                 "Join runs that were trained on the same text with the same text settings."

@@ -11,7 +11,6 @@ Nest = Any
 # all else one for each live hypothesis. Its place is sentence × beam + its place in that sentence's beam.
 NextWords = Callable[[tf.Tensor, Nest, Nest, tf.Tensor], tuple[tf.Tensor, Nest]]
 
-_END = 0
 _IMPOSSIBLE = float("-inf")
 _BLOCK = 64
 _SHRINK_AT = 0.75  # dropping finished sentences copies the memory, so wait until it is worth it
@@ -22,6 +21,13 @@ class Hypotheses(NamedTuple):
     ids: tf.Tensor  # (sentences, beam, time), padded with the end mark
     lengths: tf.Tensor  # (sentences, beam), without the end mark
     scores: tf.Tensor  # (sentences, beam): log-probability / (length + 1) ** length penalty; -inf for an unused place
+
+
+class _Rules(NamedTuple):
+    beam: Any
+    prune: Any
+    start_id: Any
+    end_id: Any
 
 
 class _Live(NamedTuple):
@@ -41,6 +47,9 @@ def beam_search(
     memory: Nest,
     limits: tf.Tensor,
     beam: Any,
+    *,
+    start_id: Any,
+    end_id: Any,
     length_penalty: float = 1.0,
     prune: Any = math.inf,
 ) -> Hypotheses:
@@ -55,11 +64,11 @@ def beam_search(
     After `limits` words a hypothesis must end, and before its first it may not.
     """
     count = tf.size(limits)
-    blank = tf.zeros([count, beam, tf.reduce_max(tf.pad(limits, [[0, 1]])) + 1], tf.int32)
+    blank = tf.fill([count, beam, tf.reduce_max(tf.pad(limits, [[0, 1]])) + 1], end_id)
     first_only = tf.tile(tf.one_hot(0, beam, 0.0, _IMPOSSIBLE)[None], [count, 1])
     own_row = tf.tile(tf.range(count)[:, None], [1, beam])
     live = _Live(tf.range(count), limits, tf.fill([count], beam), blank, first_only, own_row)
-    finished = Hypotheses(blank, blank[..., 0], tf.fill([count, beam], _IMPOSSIBLE))
+    finished = Hypotheses(blank, tf.zeros_like(own_row), tf.fill([count, beam], _IMPOSSIBLE))
     start = (tf.constant(0), live, finished, state, memory)
     shapes = _map(_open_shape, start)
 
@@ -70,7 +79,7 @@ def beam_search(
         enough = tf.cast(_SHRINK_AT * tf.cast(tf.size(live.sentences), tf.float32), tf.int32)
         t, live, finished, state = _while(
             lambda t, live, *_: tf.size(unfinished(live)) > enough,
-            lambda *carried: _extend(step, memory, beam, prune, *carried),
+            lambda *carried: _extend(step, memory, _Rules(beam, prune, start_id, end_id), *carried),
             (t, live, finished, state),
             shapes[:-1],
         )
@@ -87,25 +96,23 @@ def beam_search(
 def _extend(
     step: NextWords,
     memory: Nest,
-    beam: Any,
-    prune: Any,
+    rules: _Rules,
     t: tf.Tensor,
     live: _Live,
     finished: Hypotheses,
     state: Nest,
 ) -> Nest:
     """Choose word t of every live hypothesis."""
-    count = tf.size(live.sentences)
+    count, (beam, prune, start_id, end_id) = tf.size(live.sentences), rules
     flat_scores = tf.reshape(live.scores, [-1])  # (sentences × beam,)
     rows = tf.cast(tf.where(flat_scores > _IMPOSSIBLE)[:, 0], tf.int32)  # (live,)
-    # At t = 0 this reads the last column, which holds end marks.
-    previous = tf.gather(tf.reshape(live.ids[..., t - 1], [-1]), rows)  # (live,)
+    previous = tf.where(t > 0, tf.gather(tf.reshape(live.ids[..., t - 1], [-1]), rows), start_id)  # (live,)
     state = take_rows(state, tf.gather(tf.reshape(live.state_rows, [-1]), rows))
     log_probs, state = step(previous, state, memory, rows)  # (live, vocabulary)
 
     # Each live hypothesis offers its `width` best words.
     must_end = t >= tf.gather(live.limits, rows // beam)  # (live,)
-    gains, words = _best_words(log_probs, beam, may_end=t > 0, must_end=must_end)  # (live, width)
+    gains, words = _best_words(log_probs, beam, end_id, may_end=t > 0, must_end=must_end)  # (live, width)
     width = tf.shape(words)[1]
     totals = tf.gather(flat_scores, rows)[:, None] + gains  # (live, width)
     totals = tf.tensor_scatter_nd_update(tf.fill([count * beam, width], _IMPOSSIBLE), rows[:, None], totals)
@@ -116,11 +123,11 @@ def _extend(
     words = tf.gather(tf.reshape(words, [count, beam * width]), chosen, batch_dims=1)  # (sentences, beam)
     parents = chosen // width  # (sentences, beam): the hypotheses that they extend
     ids = tf.gather(live.ids, parents, batch_dims=1)  # (sentences, beam, time)
-    ids += words[..., None] * tf.one_hot(t, tf.shape(ids)[2], dtype=tf.int32)
+    ids = tf.where(tf.range(tf.shape(ids)[2]) == t, tf.where(scores > _IMPOSSIBLE, words, end_id)[..., None], ids)
 
     # The beam is one place narrower for each hypothesis that has finished.
     taken = (tf.range(beam) < live.wanted[:, None]) & (scores > _IMPOSSIBLE)  # (sentences, beam)
-    ended = taken & tf.equal(words, _END)  # (sentences, beam)
+    ended = taken & tf.equal(words, end_id)  # (sentences, beam)
     finished = _set_aside(finished, Hypotheses(ids, tf.fill(tf.shape(words), t), scores), ended, live, beam)
     wanted = live.wanted - tf.reduce_sum(tf.cast(ended, tf.int32), axis=1)  # (sentences,)
     goes_on = taken & ~ended & (scores >= scores[:, :1] - prune)  # (sentences, beam)
@@ -139,14 +146,14 @@ def _set_aside(finished: Hypotheses, new: Hypotheses, ended: tf.Tensor, live: _L
 
 
 def _best_words(
-    log_probs: tf.Tensor, beam: Any, may_end: tf.Tensor, must_end: tf.Tensor
+    log_probs: tf.Tensor, beam: Any, end_id: Any, may_end: tf.Tensor, must_end: tf.Tensor
 ) -> tuple[tf.Tensor, tf.Tensor]:
     """The only continuations of each row that can enter the beam, with their log-probabilities."""
     width = tf.minimum(beam + 1, tf.shape(log_probs)[1])  # one spare, in case the end mark is barred
     gains, words = _top(log_probs, width)
-    gains = tf.where(tf.equal(words, _END) & ~may_end, _IMPOSSIBLE, gains)
-    ending = log_probs[:, _END, None] + tf.one_hot(0, width, 0.0, _IMPOSSIBLE)
-    return tf.where(must_end[:, None], ending, gains), tf.where(must_end[:, None], _END, words)
+    gains = tf.where(tf.equal(words, end_id) & ~may_end, _IMPOSSIBLE, gains)
+    ending = log_probs[:, end_id, None] + tf.one_hot(0, width, 0.0, _IMPOSSIBLE)
+    return tf.where(must_end[:, None], ending, gains), tf.where(must_end[:, None], end_id, words)
 
 
 def _top(values: tf.Tensor, count: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:

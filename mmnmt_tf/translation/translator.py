@@ -25,7 +25,7 @@ from mmnmt_tf.text.moses import Moses
 from mmnmt_tf.text.sentences import check_pieces, line_of, tokenize_lines
 from mmnmt_tf.translation.batches import BATCH_SIZE, plan_batches
 from mmnmt_tf.translation.photo_inputs import Images, PhotoInputs
-from mmnmt_tf.translation.pipeline import Inputs, Pipeline, padded_ids
+from mmnmt_tf.translation.pipeline import Inputs, Pipeline
 
 log = logging.getLogger(__name__)
 
@@ -130,7 +130,7 @@ class Translator:
         source = self.pipeline.source(self.inputs(lines, features, np.arange(len(lines))))
         arrays = {
             "source": source.ids,
-            "target": padded_ids(self.pipeline.vocabularies.target, tf.constant(targets, tf.string))[0],
+            "target": self.pipeline.vocabularies.target.padded_ids(tf.constant(targets, tf.string))[0],
         }
         if self.pipeline.multimodal:
             arrays |= {"features": source.features, "has_photo": source.has_photo}

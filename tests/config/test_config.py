@@ -32,7 +32,8 @@ def test_rows_have_the_papers_settings_and_differ_only_in_fusion():
         assert (train.learning_rate, train.l2, train.batch_size, train.patience) == (0.0007, 1e-5, 32, 10000)
         assert (model.hidden_size, model.embedding_size, config.images.weights) == (512, 512, "imagenet")
         changed = {key for key, value in flatten(config).items() if value != flatten(Config())[key]}
-        assert changed - {"model.fusion", "model.pre_attention"} == {"model.scale_embeddings", "model.scale_fusion"}
+        scalings = {"model.scale_embeddings", "model.scale_fusion"} if model.multimodal else {"model.scale_embeddings"}
+        assert changed - {"model.fusion", "model.pre_attention"} == scalings
     fusions = [(config.model.fusion, config.model.pre_attention) for config in rows.values()]
     assert fusions[:5] == [(fusion, "none") for fusion in ("none", "concat", "sum", "product", "mcb")]
     assert fusions[5:] == [("product", pooling) for pooling in ("sum", "product", "mcb")]
@@ -52,7 +53,7 @@ def test_values_and_paths_as_people_write_them(tmp_path, monkeypatch):
     assert (config.train.learning_rate, config.train.clip_norm, config.seed) == (0.0003, None, 7)
     assert (config.data.target_language, config.model.pre_attention) == ("no", "mcb")
     assert config.data.image_dir == tmp_path / "home/photos"
-    assert config.data.train.features.resolve() == tmp_path / "maps/t.npy"
+    assert config.data.train[0].features.resolve() == tmp_path / "maps/t.npy"
     assert config.data.val.features == tmp_path / "sub/v.npy"
     assert Path(config.images.weights).resolve() == tmp_path / "sub/r.h5"
 
@@ -125,6 +126,12 @@ def test_a_circle_of_extends(tmp_path):
         "model.dropout=0 model.variational_dropout=true",
         "train.decay=cosine",
         "model.decoder_layers=2",
+        "model.heads=4",
+        "model.fusion_size=512",
+        "model.fusion=sum model.pre_attention_size=512",
+        "model.scorer_rank=8",
+        "model.output_samples=8",
+        "model.architecture=transformer model.cell=lstm",
         "model.architecture=transformer model.cell=gru",
         "model.architecture=transformer model.embedding_size=8",
         "model.fusion=gate model.photo_dropout=0.1",
@@ -145,6 +152,19 @@ def test_a_circle_of_extends(tmp_path):
 def test_a_senseless_combination_is_refused(settings):
     with pytest.raises(InputError, match=f"--set {settings.split()[-1]}: .*, but "):
         load_config("text_only", settings.split())
+
+
+def test_an_ignored_key_is_refused_only_where_the_user_chose_it_for_this_model(tmp_path):
+    (tmp_path / "sizes.yaml").write_text("extends: attention_mcb\nmodel: {fusion_size: 64}")
+    (tmp_path / "sum.yaml").write_text("extends: sizes.yaml\nmodel: {fusion: sum}")
+    assert load_config(tmp_path / "sizes.yaml", ["model.fusion=sum"]) == load_config(tmp_path / "sum.yaml")
+    assert "fusion_size" not in dump_config(load_config(tmp_path / "sum.yaml"))
+
+    (own := tmp_path / "config.yaml").write_text("model:\n  fusion: sum\n  fusion_size: 64")
+    with pytest.raises(InputError, match=r"line 3: model.fusion_size is 64, but this model would ignore it"):
+        load_config(own)
+    (tmp_path / "run.json").touch()  # earlier releases stored every key
+    assert load_config(own).model.fusion == "sum"
 
 
 SETTINGS = st.fixed_dictionaries(

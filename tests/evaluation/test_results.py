@@ -47,5 +47,5 @@ def test_a_grids_tables_name_the_extra_data_of_a_row(tmp_path):
 def test_the_shipped_model_has_the_documented_recipe_and_is_the_run_that_was_scored():
     scored = load_config(RESULTS / "transformer_task2/config.yaml")
     shipped = RunFolder("en-de").config()
-    assert shipped == with_values(scored, {"data.train": {}, "data.more_train": (), "train.init_from": None})
+    assert shipped == with_values(scored, {"data.train": [{}], "train.init_from": None})
     assert shipped == load_config("transformer_gaps.yaml", ["data.extra_data=task 2"])

@@ -1,6 +1,5 @@
 import errno
 import hashlib
-import json
 import os
 import resource
 import shutil
@@ -161,15 +160,6 @@ def test_two_callers_at_once_extract_once(tmp_path, built, builds, weights):
         one, other = pool.map(lambda _: cached_features(paths, weights), range(2))
     assert (one.entries, builds.call_count) == (other.entries, 1)
     np.testing.assert_array_equal(stored(one), built.features(paths))
-
-
-def test_an_entry_of_format_1_is_still_used(tmp_path, builds, weights):
-    paths, features = photos(tmp_path, 2), np.ones((2, 14, 14, 1024), np.float16)
-    network, *hashes = (hashlib.sha256(Path(path).read_bytes()).hexdigest() for path in (weights, *paths))
-    key = hashlib.sha256(json.dumps([1, network[:24], hashes]).encode()).hexdigest()[:24]
-    (tmp_path / "cache/features").mkdir(parents=True)
-    np.save(tmp_path / f"cache/features/{key}.npy", features)
-    assert cached_features(paths, weights).take([1]).all() and builds.call_count == 0
 
 
 def test_pruning_deletes_only_our_entries_that_are_unused(tmp_path, builds, weights):

@@ -17,7 +17,7 @@ TINY_TRANSFORMER = f"{TRANSFORMER} model.hidden_size=6 model.embedding_size=6"
 
 
 def tiny_model(row, settings="", seed=0, precision="float32"):
-    config = load_config(row, f"{SIZES} model.dropout=0 {settings}".split())
+    config = load_config(row, f"{SIZES} model.dropout=0 {settings}".split(), for_any_model=True)
     keras.utils.set_random_seed(seed)
     model = build_model(config, source_words=WORDS, target_words=WORDS, feature_size=CHANNELS, precision=precision)
     random = np.random.default_rng(seed)

@@ -9,7 +9,8 @@ import sacrebleu
 import tensorflow as tf
 
 from mmnmt_tf import InputError, Translator
-from mmnmt_tf.runs.folder import SHIPPED, RunFolder
+from mmnmt_tf.pretrained.presets import PRESETS
+from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.text.lines import read_lines
 from tests.corpora import invoke, output, refusal, write_lines
 from tools.check_real_text import export_agreement, measure, with_literals
@@ -21,14 +22,14 @@ def translator():
 
 
 def test_it_is_small_and_halved():
-    assert sum(path.stat().st_size for path in SHIPPED.iterdir()) <= 12e6
+    assert sum(path.stat().st_size for path in PRESETS["en-de"].iterdir()) <= 12e6
     run = RunFolder("en-de")
     assert {array.dtype.name for array in run.read_arrays(run.model_file).values()} == {"float16"}
 
 
 def test_a_folder_of_its_name_wins_and_it_is_never_an_output(text_run, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    assert RunFolder("en-de").path == SHIPPED
+    assert RunFolder("en-de").path == PRESETS["en-de"]
     output("average", text_run, "--out", "en-de")
     assert RunFolder("en-de").config() == RunFolder(text_run).config()
 
@@ -84,7 +85,7 @@ def test_the_shipped_weights_have_the_reported_score(translator, multi30k):
     task = multi30k / "data/task1"
     found = translator.translate(read_lines(task / "raw/test_2016_flickr.en.gz"), tokenized=True)
     references = read_lines(task / "tok/test_2016_flickr.lc.norm.tok.de")
-    card = re.search(r"\| 2016 \| 0 \| ([\d.]+) ", (SHIPPED / "README.md").read_text(encoding="utf-8"))
+    card = re.search(r"\| 2016 \| 0 \| ([\d.]+) ", (PRESETS["en-de"] / "README.md").read_text(encoding="utf-8"))
     score = sacrebleu.BLEU(tokenize="none", force=True).corpus_score(found, [references]).score
     assert score == pytest.approx(float(card[1]), abs=0.2)
 

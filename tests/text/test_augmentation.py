@@ -4,9 +4,11 @@ import re
 import numpy as np
 import pytest
 
-from mmnmt_tf.text.augmentation import LiteralTeacher, mask_pairs, with_gaps
-from mmnmt_tf.text.literals import Literals, learn_known_words
+from mmnmt_tf.text.alignment import Aligner
+from mmnmt_tf.text.augmentation import mask_pairs, with_gaps, with_made_up_literals
+from mmnmt_tf.text.literals import Literals
 from mmnmt_tf.text.symbols import PLACEHOLDERS
+from mmnmt_tf.text.words import learn_known_words
 
 WORDS = [
     {"one": "eins", "two": "zwei", "six": "sechs"},
@@ -23,8 +25,8 @@ def translated(line):
 
 def test_a_varied_pair_is_still_a_translation():
     sources = [" ".join(words) + "." for words in itertools.product(*WORDS)]
-    teacher, generator = LiteralTeacher(sources, list(map(translated, sources))), np.random.default_rng(0)
-    varied = [teacher.vary(source, translated(source), generator) for source in sources * 20]
+    aligner, generator = Aligner(sources, list(map(translated, sources))), np.random.default_rng(0)
+    varied = [with_made_up_literals(source, translated(source), aligner, generator) for source in sources * 20]
     assert all(target == translated(source) for source, target in varied)
     assert all(source.count(mark) <= 1 for source, _ in varied for mark in PLACEHOLDERS)
     assert set(PLACEHOLDERS) <= set("".join(source for source, _ in varied))

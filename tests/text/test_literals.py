@@ -4,9 +4,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mmnmt_tf.text import restoring
-from mmnmt_tf.text.literals import Literals, learn_known_words
+from mmnmt_tf.text.literals import Literals
 from mmnmt_tf.text.symbols import PLACEHOLDERS
 from mmnmt_tf.text.tokenizers import Lossless
+from mmnmt_tf.text.words import learn_known_words
 
 CORPUS = [
     *["A brown dog runs with the man and a red ball in main street, and a German Shepherd is a year old."] * 20,

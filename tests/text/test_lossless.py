@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from mmnmt_tf.config.schema import TextConfig
 from mmnmt_tf.export.moses_graph import GraphLossless
-from mmnmt_tf.text.codecs import UNKNOWN, LosslessSubwords
+from mmnmt_tf.text.codecs import LosslessSubwords
 from mmnmt_tf.text.tokenizers import Lossless
 from tests.corpora import GERMAN
 
@@ -21,10 +21,10 @@ def codec():
 def test_any_text_comes_back_from_its_ids(codec, text):
     line = " ".join(Lossless().tokenize(text))
     ids = codec.encode(GraphLossless().tokenize(tf.constant([text])))
-    assert UNKNOWN not in ids.values.numpy()
+    assert codec.unknown_id not in ids.values.numpy()
     assert codec.join(tf.gather(codec.label_table(), ids)).numpy()[0].decode() == line
 
 
 def test_stray_ids_never_write_the_unknown_word_or_broken_bytes(codec):
-    ids = tf.ragged.constant([[UNKNOWN, codec.labels.index("<0xC3>")]])
+    ids = tf.ragged.constant([[codec.unknown_id, codec.labels.index("<0xC3>")]])
     assert codec.join(tf.gather(codec.label_table(), ids)).numpy()[0].decode() == "\ufffd"

@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from mmnmt_tf.config.schema import TextConfig
 from mmnmt_tf.data.batches import steps
-from mmnmt_tf.text.codecs import END, UNKNOWN, Subwords, Words
+from mmnmt_tf.text.codecs import Subwords, Words
 from mmnmt_tf.text.lexicon import likely_translations
 from mmnmt_tf.text.lines import read_lines
 from mmnmt_tf.text.moses import Moses
@@ -124,7 +124,7 @@ def test_word_vocabulary_limits():
     lines = ["c b a", "a b d", "a c b a"]
     assert Words.learn(lines, TextConfig(min_count=2)).labels[2:] == ["a", "b", "c"]
     limited = Words.learn(lines, TextConfig(max_words=2))
-    assert encode_lines(limited, ["b a c", "", "é"]) == [[3, 2, UNKNOWN], [], [UNKNOWN]]
+    assert encode_lines(limited, ["b a c", "", "é"]) == [[3, 2, limited.unknown_id], [], [limited.unknown_id]]
 
 
 @pytest.mark.parametrize("kind", ["unigram", "bpe"])
@@ -132,7 +132,7 @@ def test_subwords_are_sentencepieces_and_join_again(kind):
     codec = Subwords.learn(TOKENIZED, TextConfig(subwords=kind, subword_size=60))
     lines = [*TOKENIZED, "", "hundemädchen"]
     ids = encode_lines(codec, lines)
-    assert ids == codec.processor.encode(lines) and END not in itertools.chain(*ids)
+    assert ids == codec.processor.encode(lines) and codec.end_id not in itertools.chain(*ids)
     assert [line.decode() for line in codec.join(codec.pieces(tf.constant(lines))).numpy()] == lines
 
 

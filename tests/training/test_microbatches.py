@@ -10,7 +10,7 @@ import pytest
 import tensorflow as tf
 
 from mmnmt_tf.config import load_config
-from mmnmt_tf.training.microbatches import a_core_for_each_half
+from mmnmt_tf.training.microbatches import a_core_for_each_microbatch
 from mmnmt_tf.training.step import TrainStep
 from tests.model.tiny import TINY_TRANSFORMER, tiny_batch, tiny_model
 
@@ -21,7 +21,7 @@ def test_halves_make_the_step_of_the_whole_batch(lengths):
         config, model = tiny_model("pre_attention_sum", f"{TINY_TRANSFORMER} model.dropout=0.3")
         model.decoder.gain.regularizer = keras.regularizers.L2(0.5)
         batch = tiny_batch(config)._replace(target_lengths=tf.constant(lengths))
-        train = TrainStep(model, keras.optimizers.SGD(1.0), use_xla=False, halves=halves)
+        train = TrainStep(model, keras.optimizers.SGD(1.0), use_xla=False, microbatches=halves)
         sums = tf.function(train.__call__, autograph=False)(batch)
         return [sums["loss_sum"], sums["tokens"], sums["added_loss"], *model.get_weights()]
 
@@ -40,7 +40,7 @@ def test_halves_make_the_step_of_the_whole_batch(lengths):
 )
 def test_ops_keep_to_one_thread_only_where_halves_fill_the_cores(monkeypatch, name, settings, cores, wanted):
     monkeypatch.setattr(os, "cpu_count", lambda: cores)
-    assert a_core_for_each_half(load_config(name, settings)) is wanted
+    assert a_core_for_each_microbatch(load_config(name, settings)) is wanted
 
 
 @pytest.mark.slow

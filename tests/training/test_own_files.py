@@ -14,7 +14,7 @@ from tests.corpora import ENGLISH, GERMAN, features, output, refusal, train_argu
 
 def test_messy_files_continue_the_run_of_clean_ones(text_run, tmp_path):
     config = write_corpus(tmp_path)
-    config.write_text(config.read_text().replace("text.de", "text.de.gz"))
+    (shared := config.with_name("shared.yaml")).write_text(shared.read_text().replace("text.de", "text.de.gz"))
     gaps = "\t\u00a0\u2028\u0085\x0c   "
     english = "\r\n".join(line.replace(" ", gap, 1) for line, gap in zip(ENGLISH, gaps, strict=True))
     (tmp_path / "text.en").write_bytes(english.encode("utf-8-sig"))

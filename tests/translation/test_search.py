@@ -32,7 +32,17 @@ def _search(table, limits, beam, length_penalty, prune):
         state = (7 * state + previous) % STATES
         return tf.gather_nd(table, tf.stack([places // beam, state], axis=1)), state
 
-    return beam_search(step, tf.ones_like(limits), table, limits, beam, length_penalty=length_penalty, prune=prune)
+    return beam_search(
+        step,
+        tf.ones_like(limits),
+        table,
+        limits,
+        beam,
+        start_id=0,
+        end_id=0,
+        length_penalty=length_penalty,
+        prune=prune,
+    )
 
 
 def as_lists(found):

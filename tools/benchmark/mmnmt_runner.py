@@ -11,7 +11,7 @@ import mmnmt_tf
 from mmnmt_tf.config import load_config
 from mmnmt_tf.runtime import start_tensorflow
 from mmnmt_tf.storage import write_json
-from mmnmt_tf.training.microbatches import a_core_for_each_half
+from mmnmt_tf.training.microbatches import a_core_for_each_microbatch
 
 
 def peak_memory() -> float:
@@ -20,7 +20,7 @@ def peak_memory() -> float:
 
 
 def start_as_the_command_does(job: Job) -> None:
-    start_tensorflow(one_thread_per_op=a_core_for_each_half(load_config(job.folder / "config.yaml")))
+    start_tensorflow(one_thread_per_op=a_core_for_each_microbatch(load_config(job.folder / "config.yaml")))
 
 
 def race(job: Job, scratch: Path) -> None:
@@ -49,7 +49,7 @@ def train(job: Job, scratch: Path) -> None:
     config = load_config(job.folder / "config.yaml", ["train.validate_every=1000000", "train.checkpoint_every=1000000"])
     trainer = Trainer(config, load_corpus(config, Path(job.read("mmnmt")["data"])), RunFolder(scratch))
     # A new shape of batch is compiled once in a run, so the timed batches are seen beforehand.
-    trainer.model.fit(trainer.training_data().take(job.steps + 1), shuffle=False, verbose=0)
+    trainer.step.fit(trainer.training_data(), steps_per_epoch=job.steps + 1)
     readings: list[tuple[float, float]] = []
 
     def stepped(step: int, logs: Any) -> None:

@@ -8,6 +8,7 @@ from pydantic import Field, ValidationError
 
 from mmnmt_tf.config import Config, load_config
 from mmnmt_tf.config.loader import INSTALLED
+from mmnmt_tf.config.rules import unused_keys
 from mmnmt_tf.config.schema import Section
 from mmnmt_tf.config.yaml_files import read_plain
 from mmnmt_tf.errors import InputError
@@ -59,5 +60,8 @@ def load_grid(file_or_name: str, settings: Sequence[str], seeds: Sequence[int]) 
         for name, row in grid.rows.items():
             file = str(beside) if (beside := path.parent / row.config).is_file() else row.config
             overrides = [*grid.set, *row.set, *settings, f"seed={seed}"]
+            # A setting for the whole grid applies to the rows whose model reads it.
+            unused = unused_keys(load_config(file, overrides, for_any_model=True))
+            overrides = [each for each in overrides if each in row.set or each.partition("=")[0].strip() not in unused]
             jobs.append(Job(name, seed, file, overrides, load_config(file, overrides)))
     return grid, jobs

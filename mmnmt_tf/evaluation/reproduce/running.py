@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from mmnmt_tf.config import load_config
+from mmnmt_tf.config.keys import result_differences
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.evaluation.reproduce.grid import Job
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.storage import write_text
-from mmnmt_tf.training.resuming import changed_settings
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ def read_result(job: Job, out: Path) -> dict[str, Any] | None:
             load_config(result.config_file.resolve(strict=True)),
             json.loads(result.report_file.read_bytes()),
         )
-    if changes := changed_settings(stored, job.config):
+    if changes := result_differences(stored, job.config):
         key, (old, new) = next(iter(changes.items()))
         raise InputError(
             f"{result} was run with {key}={old}, not {new}. Repeat its --set flags, or choose another --out."
