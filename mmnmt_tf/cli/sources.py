@@ -1,21 +1,14 @@
 """The flags that name sentences and their photos."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 import click
 
 from mmnmt_tf.cli import options
-from mmnmt_tf.errors import InputError
-from mmnmt_tf.runtime import start_tensorflow
-from mmnmt_tf.text.lines import STANDARD_INPUT, read_lines
+from mmnmt_tf.translation.jobs.sources import Sources, load_translator
 
-if TYPE_CHECKING:
-    from mmnmt_tf.images.store import FeatureStore
-    from mmnmt_tf.translation.photo_inputs import Images
-    from mmnmt_tf.translation.translator import Translator
+__all__ = ["SourceFlags", "load_translator", "source_options"]
 
 _SOURCE_OPTIONS = [
     click.option("--source", type=options.PATH, help="Raw sentences, one a line.  [default: standard input]"),
@@ -34,68 +27,7 @@ def source_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @dataclass
-class SourceFlags:
-    source: Path | None = None
-    images: Path | None = None
-    image_dir: Path | None = None
-    features: Path | None = None
-    text: str | None = None
-    image: Path | None = None
-
-    @property
-    def origin(self) -> str:
-        return "--text" if self.text is not None else str(self.source or STANDARD_INPUT)
-
-    @property
-    def images_origin(self) -> str:
-        return str(self.images or self.features or "--image")
-
-    def read_images(self, runs: Sequence[Path]) -> "list[Path | None] | FeatureStore | None":
-        """The photos' paths or the features, if the runs read any. The photos are not opened yet."""
-        from mmnmt_tf.data.photo_list import read_photo_list
-        from mmnmt_tf.images.store import FeatureStore
-        from mmnmt_tf.runs.folder import RunFolder
-
-        given = [path for path in (self.images, self.features, self.image) if path]
-        if len(given) > 1 or (self.source and self.text is not None):
+class SourceFlags(Sources):
+    def __post_init__(self) -> None:
+        if sum(map(bool, (self.images, self.features, self.image))) > 1 or (self.source and self.text is not None):
             raise click.UsageError("Give one of --source and --text, and one of --images, --features and --image.")
-        configs = {run: RunFolder(run).config() for run in runs}
-        multimodal = {run: config for run, config in configs.items() if config.model.multimodal}
-        needing = [run for run, config in multimodal.items() if config.data.missing_images != "mask"]
-        if needing and not given:
-            raise InputError(
-                f"{needing[0]} is multimodal and needs photos. "
-                "Add --images LIST --image-dir DIR, or --features FILE.npy, or --image PHOTO for --text."
-            )
-        if not (multimodal and given):
-            return None
-        if self.features:
-            store = FeatureStore(self.features)
-            store.check_finite()
-            return store
-        return read_photo_list(self.images, self.image_dir or self.images.parent) if self.images else [self.image]
-
-    def read(self, runs: Sequence[Path]) -> tuple[list[str], "Images | None"]:
-        """All sentences and their photos or features, checked against the runs before TensorFlow starts."""
-        from mmnmt_tf.images.store import FeatureStore
-        from mmnmt_tf.translation.jobs.rows import RowChecker, line_rows
-
-        images = self.read_images(runs)
-        sentences = read_lines(self.source) if self.text is None else [self.text]
-        checker = RowChecker(runs, has_features=isinstance(images, FeatureStore))
-        rows = list(filter(None, line_rows(iter(sentences), self.origin, images, self.images_origin)))
-        if errors := [error for row in rows if (error := checker.checked(row).error)]:
-            raise InputError("\n".join(errors))
-        return sentences, [row.photo for row in rows] if isinstance(images, list) else images
-
-
-def load_translator(runs: Sequence[Path], glossary: Path | None = None) -> "Translator":
-    from mmnmt_tf.data.glossary import glossary_for
-    from mmnmt_tf.runs.folder import RunFolder
-
-    terms = glossary_for(RunFolder(runs[0]), glossary)  # first, so that a refusal is quick
-    start_tensorflow()
-    from mmnmt_tf.translation.pipeline import Pipeline
-    from mmnmt_tf.translation.translator import Translator
-
-    return Translator(Pipeline.load(runs, terms))

@@ -13,7 +13,6 @@ from PIL import Image
 from tqdm import tqdm
 
 from mmnmt_tf.config.schema import MAX_BEAM
-from mmnmt_tf.data.glossary import glossary_for
 from mmnmt_tf.data.line_features import LineFeatures
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.model.seq2seq import Seq2Seq
@@ -24,6 +23,7 @@ from mmnmt_tf.text.lines import check_aligned
 from mmnmt_tf.text.moses import Moses
 from mmnmt_tf.text.sentences import check_pieces, line_of, tokenize_lines
 from mmnmt_tf.translation.batches import BATCH_SIZE, plan_batches
+from mmnmt_tf.translation.glossary import glossary_for
 from mmnmt_tf.translation.photo_inputs import Images, PhotoInputs
 from mmnmt_tf.translation.pipeline import Inputs, Pipeline
 

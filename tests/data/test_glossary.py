@@ -1,3 +1,4 @@
+import openpyxl
 import pytest
 
 from mmnmt_tf import InputError
@@ -13,7 +14,9 @@ def read(tmp_path, text):
     "text",
     [
         "red ball\tRotball\ndog\tKöter, groß",
-        '\ufeffEN,DE\r\nRed Ball, Rotball\r\n\r\n"dog","Ko\u0308ter, groß"\r\n,\r\n',
+        '\ufeffEN,DE\r\nred ball, Rotball\r\n\r\n"dog","Ko\u0308ter, groß"\r\n,\r\n',
+        'Deutsch,Englisch\nRotball,red ball\n"Köter, groß",dog',
+        "sep=;\r\nOur terms;;\r\nen-US;de-DE;Note\r\ndog;Köter, groß;informal\r\nred ball;Rotball;\r\n",
         "de;en\nRotball;red ball\nKöter, groß;dog",
         "Source;Target;\nred\u00a0ball ;Rotball;\ndog;Köter, groß;\ndog;Köter, groß\n",
     ],
@@ -29,8 +32,29 @@ def test_a_glossary_as_people_save_it(tmp_path, text):
         ("dog,Hund,Köter", "line 1: write a term"),
         ("dog,Hund\nDog,Köter", "line 2: Dog is Hund on an earlier line"),
         ("en,de\n", "holds no terms"),
+        ("English,French\ndog,chien", "one column must be called de"),
     ],
 )
 def test_a_bad_line_is_named(tmp_path, text, expected):
     with pytest.raises(InputError, match=expected):
         read(tmp_path, text)
+
+
+def test_terms_keep_their_case(tmp_path):
+    assert read(tmp_path, "US,USA\nus,uns\nEnglish,Englisch") == {"US": "USA", "us": "uns", "English": "Englisch"}
+
+
+@pytest.mark.parametrize(
+    "rows", [[["dog", "Köter"]], [["Terms"], ["description", "DE", "EN"], ["a pet", "Köter", "dog"]]]
+)
+def test_a_workbook(tmp_path, rows):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(tmp_path / "terms.xlsx")
+    assert read_glossary(tmp_path / "terms.xlsx", ("en", "de")) == {"dog": "Köter"}
+
+
+def test_json_lines(tmp_path):
+    (tmp_path / "terms.jsonl").write_text('{"de": "Hund", "en": "dog", "description": "a pet"}')
+    assert read_glossary(tmp_path / "terms.jsonl", ("en", "de")) == {"dog": "Hund"}

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from mmnmt_tf.data.tables.base import Columns, Record, Result, Table
+from mmnmt_tf.data.tables.base import Cells, Columns, Layout, Record, Result, Table
 from mmnmt_tf.data.tables.delimited import DelimitedTable
 from mmnmt_tf.data.tables.json_lines import JsonLinesTable
 from mmnmt_tf.data.tables.workbook import WorkbookTable
 from mmnmt_tf.errors import InputError
 
-__all__ = ["Columns", "Record", "Result", "Table", "open_table", "table_class"]
+__all__ = ["Cells", "Columns", "Layout", "Record", "Result", "Table", "open_table", "table_class"]
 
 _BY_ENDING: dict[str, type[Table]] = {
     ".jsonl": JsonLinesTable,
@@ -24,9 +24,9 @@ def table_class(path: Path) -> type[Table]:
     return _BY_ENDING.get(path.suffix.lower(), DelimitedTable)
 
 
-def open_table(path: Path, columns: Columns) -> Table:
+def open_table(path: Path, layout: Layout) -> Table:
     """Finds the header, and leaves the rows to be read once."""
     try:
-        return table_class(path)(path, columns)
+        return table_class(path)(path, layout)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None

@@ -5,6 +5,7 @@ import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,16 +13,41 @@ from mmnmt_tf.errors import InputError
 
 HEADER_WITHIN = 30  # rows, so that a title and notes may stand above it
 
+Cells = Sequence[str]
 
-class Columns(NamedTuple):
+
+class Layout(ABC):
+    """Says which row is the header, and which columns are wanted."""
+
+    @abstractmethod
+    def find_header(self, rows: Sequence[Cells]) -> int | None:
+        """Its index among a table's first rows."""
+
+    @abstractmethod
+    def places(self, header: Cells, origin: str) -> dict[str, int]:
+        """Where each of "source", "target" and "image" stands."""
+
+    @abstractmethod
+    def places_without_header(self, rows: Sequence[Cells], origin: str) -> dict[str, int]: ...
+
+
+@dataclass
+class Columns(Layout):
     """The names to look for."""
 
     source: str
     target: str | None = None
     image: str | None = None  # None: `image`, if the table has such a column
 
-    def places(self, header: Sequence[object], origin: str) -> dict[str, int]:
-        """Where each of "source", "target" and "image" stands."""
+    def find_header(self, rows: Sequence[Cells]) -> int | None:
+        return next((index for index, row in enumerate(rows) if any(same_name(c, self.source) for c in row)), None)
+
+    def places_without_header(self, rows: Sequence[Cells], origin: str) -> dict[str, int]:
+        raise missing_column(
+            origin, "source", self.source, max(rows[:3], key=lambda row: sum(map(bool, row)), default=[])
+        )
+
+    def places(self, header: Cells, origin: str) -> dict[str, int]:
         places = {}
         for role, name in {"source": self.source, "target": self.target, "image": self.image or "image"}.items():
             found = [place for place, cell in enumerate(header) if name and same_name(cell, name)]
@@ -41,6 +67,7 @@ class Record(NamedTuple):
     target: str = ""
     image: str = ""
     fault: str | None = None  # why it could not be read
+    cells: Cells = ()
 
 
 class Result(NamedTuple):
@@ -56,9 +83,10 @@ Writer = Callable[[Iterable[tuple[Record, Result]]], None]
 
 class Table(ABC):
     unit = "line"  # what a record's number counts
+    header: Cells = ()
 
     @abstractmethod
-    def __init__(self, path: Path, columns: Columns) -> None: ...
+    def __init__(self, path: Path, layout: Layout) -> None: ...
 
     @abstractmethod
     def records(self) -> Iterator[Record]:
@@ -90,8 +118,6 @@ def added_names(header: Sequence[object]) -> list[str]:
     return names
 
 
-def record_of(number: int, kept: Any, cells: Sequence[object], places: dict[str, int]) -> Record:
-    texts = {
-        role: "" if place >= len(cells) or cells[place] is None else cells[place] for role, place in places.items()
-    }
-    return Record(number, kept, **{role: str(text) for role, text in texts.items()})
+def record_of(number: int, kept: Any, cells: Cells, places: dict[str, int]) -> Record:
+    texts: dict[str, Any] = {role: cells[place] for role, place in places.items() if place < len(cells)}
+    return Record(number, kept, cells=cells, **texts)

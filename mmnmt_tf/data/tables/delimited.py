@@ -8,21 +8,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
-from mmnmt_tf.data.tables.base import (
-    HEADER_WITHIN,
-    Columns,
-    Record,
-    Result,
-    Table,
-    Writer,
-    added_names,
-    missing_column,
-    record_of,
-    same_name,
-)
+from mmnmt_tf.data.tables.base import HEADER_WITHIN, Layout, Record, Result, Table, Writer, added_names, record_of
 from mmnmt_tf.data.tables.text_files import BYTE_ORDER_MARK, lines_with_ends, output, without_end, write_now
 
-_DELIMITERS = ",;\t|"
+_DELIMITERS = "\t;,|"  # a tie goes to the first, since a comma is the likeliest to be part of the text
 _FORMULA_STARTS = ("=", "+", "-", "@")
 
 
@@ -34,28 +23,33 @@ class _Row(NamedTuple):
 
 
 class DelimitedTable(Table):
-    def __init__(self, path: Path, columns: Columns) -> None:
+    def __init__(self, path: Path, layout: Layout) -> None:
         lines = lines_with_ends(path)
         start = list(itertools.islice(lines, 2 * HEADER_WITHIN)) or [""]
         self._mark = BYTE_ORDER_MARK if start[0].startswith(BYTE_ORDER_MARK) else ""
         start[0] = start[0].removeprefix(BYTE_ORDER_MARK)
-        self._delimiter, self._header = _find_header(start, columns.source, path)
-        self._title = "".join(start[: self._header.number - 1])
-        self._places = columns.places(self._header.cells, f"{path}, line {self._header.number}")
+        self._delimiter, rows = _likeliest_reading(start, layout, path)
+        index = layout.find_header([row.cells for row in rows])
+        if index is None:
+            self._header = _Row(int(start[0].startswith("sep=")), "", [], quotes_match=True)  # Excel's hint is no row
+            self._places = layout.places_without_header([row.cells for row in rows], str(path))
+        else:
+            self._header = rows[index]
+            self._places = layout.places(self._header.cells, f"{path}, line {self._header.number}")
+        self.header, self._title = self._header.cells, "".join(row.text for row in rows[: index or 0])
         self._end = self._header.text.removeprefix(without_end(self._header.text)) or "\n"
         # A table of one column has no delimiter, and a program that saves one need not quote its commas.
-        splitting = self._delimiter if len(self._header.cells) > 1 else "\x1f"
-        rows = _rows(itertools.chain(start, lines), splitting)
-        self._rows = (row for row in rows if row.number > self._header.number)
+        every_row = _rows(itertools.chain(start, lines), "\x1f" if len(self.header) == 1 else self._delimiter)
+        self._rows = (row for row in every_row if row.number > self._header.number)
 
     def records(self) -> Iterator[Record]:
         width = len(self._header.cells)
         for row in self._rows:
             record = record_of(row.number, row, row.cells, self._places)
-            if not row.quotes_match and self._delimiter != "\t" and width > 1:  # a TSV often has no quoting at all
+            if not row.quotes_match and self._delimiter != "\t" and width != 1:  # a TSV often has no quoting at all
                 fault = 'a quotation mark is out of place. Put the cell in "…", and double each " inside it.'
                 record = record._replace(fault=fault)
-            elif any(cell.strip() for cell in row.cells[width:]):
+            elif width and any(cell.strip() for cell in row.cells[width:]):
                 fix = f'Put a cell that holds {self._delimiter!r} in "…".'
                 fault = f"this has {len(row.cells)} cells, and the header {width}. {fix}"
                 record = record._replace(fault=fault)
@@ -96,15 +90,18 @@ def _cells(result: Result) -> list[str]:
     return [as_text(result.translation), "" if result.score is None else f"{result.score:.6f}", as_text(result.error)]
 
 
-def _find_header(lines: list[str], source_column: str, path: Path) -> tuple[str, _Row]:
-    """The first row that names the source column, under the delimiter that gives it the most cells."""
-    delimiters = "\t" + _DELIMITERS if path.suffix.lower() in (".tsv", ".tab") else _DELIMITERS
-    tried = [(each, row) for each in delimiters for row in itertools.islice(_rows(lines, each), HEADER_WITHIN)]
-    found = [(each, row) for each, row in tried if any(same_name(cell, source_column) for cell in row.cells)]
-    if not found:
-        widest = max((row.cells for _, row in tried if row.number <= 3), key=len, default=[])
-        raise missing_column(str(path), "source", source_column, widest)
-    return min(found, key=lambda each: (each[1].number, -len(each[1].cells)))
+def _likeliest_reading(lines: list[str], layout: Layout, path: Path) -> tuple[str, list[_Row]]:
+    """A delimiter and the first rows: one that gives the earliest and widest header, or else parts the most rows."""
+
+    def rank(reading: tuple[str, list[_Row]]) -> tuple[int, int, bool]:
+        delimiter, rows = reading
+        index = layout.find_header([row.cells for row in rows])
+        if index is None:
+            return len(lines) + 1, -sum(len(row.cells) > 1 for row in rows), False
+        usual = "\t" if path.suffix.lower() in (".tsv", ".tab") else ","  # for a table of one column
+        return rows[index].number, -len(rows[index].cells), delimiter != usual
+
+    return min(((each, list(itertools.islice(_rows(lines, each), HEADER_WITHIN))) for each in _DELIMITERS), key=rank)
 
 
 def _rows(lines: Iterable[str], delimiter: str) -> Iterator[_Row]:

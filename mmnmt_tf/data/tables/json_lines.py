@@ -9,7 +9,7 @@ from typing import Any
 
 from mmnmt_tf.data.tables.base import (
     HEADER_WITHIN,
-    Columns,
+    Layout,
     Record,
     Result,
     Table,
@@ -23,15 +23,14 @@ from mmnmt_tf.errors import InputError
 
 
 class JsonLinesTable(Table):
-    def __init__(self, path: Path, columns: Columns) -> None:
+    def __init__(self, path: Path, layout: Layout) -> None:
         lines = (line.removeprefix(BYTE_ORDER_MARK) for line in lines_with_ends(path))
         start = list(itertools.islice(lines, HEADER_WITHIN))
         keys = {key.strip().casefold(): key for line in start for key in _object(line) or ()}
         if not keys:
             raise InputError(f'{path} is not JSON Lines. Write one object on each line, such as {{"en": "A dog."}}.')
-        columns.places(list(keys.values()), str(path))
-        self._lines, self._columns = itertools.chain(start, lines), columns._replace(image=None)
-        self._image = columns.image or "image"
+        self.header, self._lines, self._layout = list(keys.values()), itertools.chain(start, lines), layout
+        layout.places(self.header, str(path))
 
     def records(self) -> Iterator[Record]:
         for number, line in enumerate(self._lines, 1):
@@ -39,21 +38,20 @@ class JsonLinesTable(Table):
             if entries is None:
                 yield Record(number, line, fault="this is not one JSON object. Mend it." if line.strip() else None)
                 continue
+            keys = [*entries, *(key for key in self.header if not any(same_name(key, own) for own in entries))]
             try:
-                places = self._columns.places(list(entries), "this")
+                places = self._layout.places(keys, "this")
             except InputError:
-                names = " and ".join(filter(None, self._columns))
-                yield Record(number, line, fault=f"this must have {names} among its keys, once.")
+                places = {}
+            if not places or any(places.get(role, 0) >= len(entries) for role in ("source", "target")):
+                yield Record(number, line, fault="this must have the same keys for its text as the other lines, once.")
                 continue
-            places.pop("image", None)
-            for place, key in enumerate(entries):
-                if same_name(key, self._image):
-                    places["image"] = place
+            places = {role: place for role, place in places.items() if place < len(entries)}
             cells = list(entries.values())
             if any(isinstance(cells[place], dict | list | bool) for place in places.values()):
                 yield Record(number, line, fault="a caption or a photo's name is not a string. Put it in quotes.")
             else:
-                yield record_of(number, line, cells, places)
+                yield record_of(number, line, [str(cell or "") for cell in cells], places)
 
     @contextmanager
     def writing(self, out: Path | None) -> Iterator[Writer]:

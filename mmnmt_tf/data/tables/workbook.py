@@ -8,18 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from mmnmt_tf.data.tables.base import (
-    HEADER_WITHIN,
-    Columns,
-    Record,
-    Result,
-    Table,
-    Writer,
-    added_names,
-    missing_column,
-    record_of,
-    same_name,
-)
+from mmnmt_tf.data.tables.base import HEADER_WITHIN, Layout, Record, Result, Table, Writer, added_names, record_of
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.storage import written_aside
 
@@ -29,24 +18,22 @@ MAX_UNPACKED_BYTES = 100_000_000  # writing holds the whole workbook in memory, 
 class WorkbookTable(Table):
     unit = "row"
 
-    def __init__(self, path: Path, columns: Columns) -> None:
-        self._path = path
-        book, first_rows = _load(path, read_only=True, data_only=True), []
-        for sheet in sorted(book.worksheets, key=lambda sheet: sheet is not book.active):
-            sheet.reset_dimensions()  # some programs record them wrongly
-            self._rows = enumerate(sheet.iter_rows(values_only=True), 1)
-            for number, cells in itertools.islice(self._rows, HEADER_WITHIN):
-                if any(same_name(cell, columns.source) for cell in cells):
-                    self._sheet, self._header_row, self._header = sheet.title, number, cells
-                    self._places = columns.places(cells, f"{path}, row {number}")
-                    return
-                first_rows.append([cell for cell in cells if cell is not None])
-        widest = max(first_rows[:3], key=len, default=[])
-        raise missing_column(str(path), "source", columns.source, widest)
+    def __init__(self, path: Path, layout: Layout) -> None:
+        self._path, self._header_row = path, 0
+        book = _load(path, read_only=True, data_only=True)
+        sheets = sorted(book.worksheets, key=lambda sheet: sheet is not book.active)
+        for self._sheet in sheets:
+            rows = list(itertools.islice(_rows(self._sheet), HEADER_WITHIN))
+            if (index := layout.find_header(rows)) is not None:
+                self._header_row, self.header = index + 1, rows[index]
+                self._places = layout.places(self.header, f"{path}, row {self._header_row}")
+                return
+        self._sheet = sheets[0]
+        self._places = layout.places_without_header(list(itertools.islice(_rows(self._sheet), 3)), str(path))
 
     def records(self) -> Iterator[Record]:
-        for number, cells in self._rows:
-            yield record_of(number, None, list(map(_unescaped, cells)), self._places)
+        for number, cells in itertools.islice(enumerate(_rows(self._sheet), 1), self._header_row, None):
+            yield record_of(number, None, cells, self._places)
 
     @contextmanager
     def writing(self, out: Path | None) -> Iterator[Writer]:
@@ -54,7 +41,7 @@ class WorkbookTable(Table):
 
         assert out is not None, "a workbook is no text"
         book = _load(self._path, rich_text=True)
-        sheet = book[self._sheet]
+        sheet = book[self._sheet.title]
         first_column = sheet.max_column + 1
 
         def put(row: int, values: Sequence[str | float | None]) -> None:
@@ -70,15 +57,16 @@ class WorkbookTable(Table):
             for record, result in rows:
                 put(record.number, result)
 
-        put(self._header_row, added_names(self._header))
+        put(self._header_row, added_names(self.header))
         yield write
         with written_aside(out) as aside:
             book.save(aside)
 
 
-def _unescaped(cell: object) -> object:
-    """Excel writes a carriage return as _x000D_."""
-    return cell.replace("_x000D_", " ") if isinstance(cell, str) else cell
+def _rows(sheet: Any) -> Iterator[list[str]]:
+    sheet.reset_dimensions()  # some programs record them wrongly
+    for cells in sheet.iter_rows(values_only=True):  # Excel writes a carriage return as _x000D_
+        yield ["" if cell is None else str(cell).replace("_x000D_", " ") for cell in cells]
 
 
 def _load(path: Path, **options: bool) -> Any:
