@@ -3,7 +3,6 @@
 import hashlib
 import json
 import os
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,14 +11,6 @@ from typing import Any, TypeVar
 from filelock import FileLock
 
 T = TypeVar("T")
-
-CACHE_KINDS = {
-    "features": "features of photos",
-    "exports": "exports of runs that were served",
-    "tokens": "tokenised corpora",
-    "checked": "notes that files have passed their checks",
-    "fingerprints": "hashes of large files",
-}
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
@@ -33,29 +24,15 @@ def cache_root() -> Path:
 
 
 def cache_dir(kind: str) -> Path:
-    """The folder for one kind of cached work. Everything in it can be made again."""
+    """The folder for one kind of cached work. `cache_entries.py` must know the names in it to prune them."""
     folder = cache_root() / kind
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 
 
-def cache_entries(kind: str) -> list[Path]:
-    return [path for path in (cache_root() / kind).rglob("*") if path.is_file() and path.suffix != ".lock"]
-
-
 def mark_used(entry: Path) -> None:
     with suppress(OSError):  # the cache may be read-only
         os.utime(entry)
-
-
-def prune_cache(days: float) -> int:
-    """Delete the entries that were last used that long ago, and return their bytes."""
-    freed, oldest = 0, time.time() - days * 24 * 3600
-    for path in (entry for kind in CACHE_KINDS for entry in cache_entries(kind)):
-        if (status := path.stat()).st_mtime <= oldest:
-            path.unlink()
-            freed += status.st_size
-    return freed
 
 
 def digest(*parts: Any) -> str:

@@ -41,14 +41,16 @@ def extract(images: Path, image_dir: Path | None, out: Path, weights: str) -> No
 )
 def cache(days: float | None) -> None:
     """Show or prune the cache. All that is in it can be made again."""
-    from mmnmt_tf import storage
+    from mmnmt_tf.cache_entries import KINDS, cache_entries, prune_cache
+    from mmnmt_tf.storage import cache_root
 
-    lines = [f"The cache is in {storage.cache_root()}."]
+    lines = [f"The cache is in {cache_root()}."]
     if days is not None:
-        lines.append(f"Deleted {storage.prune_cache(days) / 1e6:,.1f} MB.")
-    for kind, contents in storage.CACHE_KINDS.items():
-        sizes = [path.stat().st_size for path in storage.cache_entries(kind)]
-        lines.append(f"{sum(sizes) / 1e6:>10,.1f} MB {len(sizes):>8,} files  {contents}")
+        lines.append(f"Deleted {prune_cache(days) / 1e6:,.1f} MB.")
+    for name, kind in KINDS.items():
+        entries = cache_entries(name)
+        size, files = sum(entry.size for entry in entries), sum(entry.files for entry in entries)
+        lines.append(f"{size / 1e6:>10,.1f} MB {files:>8,} files  {kind.contents}")
     options.print_lines(lines)
 
 
