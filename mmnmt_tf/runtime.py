@@ -8,7 +8,7 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from types import ModuleType
 from typing import TypeVar
 
@@ -40,12 +40,22 @@ def start_tensorflow(*, one_thread_per_op: bool = False) -> None:
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
     if "TF_CPP_MIN_LOG_LEVEL" in os.environ:
         _import_tensorflow()
+        let_gpu_memory_grow()
         return
     os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
     with native_notices_hidden():
         tf = _import_tensorflow()
-        tf.config.list_physical_devices()
+        let_gpu_memory_grow()  # the first search for devices writes notices too
     tf.get_logger().setLevel("ERROR")
+
+
+def let_gpu_memory_grow() -> None:
+    """TensorFlow would take all of a card's memory. A program that has already used or divided it keeps its choice."""
+    import tensorflow as tf
+
+    for gpu in tf.config.list_physical_devices("GPU"):
+        with suppress(RuntimeError, ValueError):
+            tf.config.experimental.set_memory_growth(gpu, True)
 
 
 def _import_tensorflow() -> ModuleType:

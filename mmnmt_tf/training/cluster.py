@@ -12,6 +12,7 @@ from pathlib import Path
 import tensorflow as tf
 
 from mmnmt_tf.errors import InputError
+from mmnmt_tf.runtime import let_gpu_memory_grow
 
 log = logging.getLogger(__name__)
 
@@ -23,7 +24,8 @@ class Cluster:
 
     def __init__(self, kind: str) -> None:
         self._many_workers = kind == "multi_worker"
-        _prepare_gpus()
+        let_gpu_memory_grow()  # for a program that has imported TensorFlow itself
+        _warn_of_an_unused_card()
         if self._many_workers:
             self.strategy = _multi_worker_strategy()
         elif kind == "mirrored":
@@ -50,12 +52,8 @@ def _local_devices() -> list[tf.config.LogicalDevice]:
     return tf.config.list_logical_devices("GPU") or tf.config.list_logical_devices("CPU")
 
 
-def _prepare_gpus() -> None:
+def _warn_of_an_unused_card() -> None:
     gpus = tf.config.list_physical_devices("GPU")
-    for gpu in gpus:
-        # TensorFlow would take all of a card's memory. A program that has already used or divided it keeps its choice.
-        with suppress(RuntimeError, ValueError):
-            tf.config.experimental.set_memory_growth(gpu, True)
     hidden = os.environ.get("CUDA_VISIBLE_DEVICES") in ("", "-1")
     if not gpus and not hidden and any(_NVIDIA_DEVICES.glob("nvidia[0-9]*")):
         log.warning(
