@@ -26,6 +26,11 @@ def _object(properties: dict[str, Any], *required: str) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(required)}
 
 
+def _request(name: str, schema: dict[str, Any]) -> dict[str, Any]:
+    signature = {"enum": ["serving_default", "with_attention", "from_features"]}
+    return _object({"signature_name": signature, name: schema}, name) | {"additionalProperties": False}
+
+
 def _list(items: dict[str, Any]) -> dict[str, Any]:
     return {"type": "array", "items": items, "minItems": 1, "maxItems": MAX_BATCH}
 
@@ -38,9 +43,8 @@ def _json(*forms: dict[str, Any]) -> dict[str, Any]:
     return {"content": {"application/json": {"schema": {"oneOf": list(forms)}}}}
 
 
-_SIGNATURE = {"signature_name": {"enum": ["serving_default", "with_attention", "from_features"]}}
-_BY_ROWS = _object({**_SIGNATURE, "instances": _list({"anyOf": [_object(_INPUTS, "text"), _STRING]})}, "instances")
-_BY_COLUMNS = _object({**_SIGNATURE, "inputs": {"anyOf": [_columns(_INPUTS, "text"), _list(_STRING)]}}, "inputs")
+_BY_ROWS = _request("instances", _list({"anyOf": [_object(_INPUTS, "text"), _STRING]}))
+_BY_COLUMNS = _request("inputs", {"anyOf": [_columns(_INPUTS, "text"), _list(_STRING)]})
 _REPLY = _json(
     _object({"predictions": _list(_object(_OUTPUTS, *_OUTPUTS))}, "predictions"),
     _object({"outputs": _columns(_OUTPUTS, *_OUTPUTS)}, "outputs"),

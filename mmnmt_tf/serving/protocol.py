@@ -12,6 +12,7 @@ from mmnmt_tf.errors import InputError
 
 MAX_BATCH = 32
 DEFAULT_SIGNATURE = "serving_default"
+_KEYS = ("instances", "inputs", "signature_name")
 
 Shapes = Mapping[str, tuple[int, ...]]  # Each input's shape in one row: () for a string, else an array of floats.
 Columns = dict[str, list[Any]]
@@ -43,6 +44,9 @@ def read_request(body: bytes | bytearray, signatures: Mapping[str, Shapes]) -> P
         raise InputError(f"The body is not valid JSON: {error}.") from None
     if not isinstance(request, dict) or ("instances" in request) == ("inputs" in request):
         raise InputError('The body must be a JSON object with either "instances" (rows) or "inputs" (columns).')
+    for key in request:
+        if key not in _KEYS:
+            raise InputError(f"The body has the unknown key {key[:40]!r}. It takes: {', '.join(_KEYS)}.")
     signature = request.get("signature_name", "")
     if not isinstance(signature, str) or (signature := signature or DEFAULT_SIGNATURE) not in signatures:
         raise InputError(f'"signature_name" must be one of: {", ".join(sorted(signatures))}.')

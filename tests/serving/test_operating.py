@@ -67,7 +67,8 @@ def test_requests_and_replies_fit_the_openapi_description(client):
     def fits(value, part):
         return jsonschema.Draft202012Validator(part["content"]["application/json"]["schema"]).is_valid(value)
 
-    for body in ({"instances": [{"text": "a"}]}, {"inputs": ["a"]}, {"instances": [5]}, {"instances": ["a"] * 33}):
+    good = [{"instances": [{"text": "a"}]}, {"inputs": ["a"]}]
+    for body in [*good, {"instances": [5]}, {"instances": ["a"] * 33}, {"inputs": ["a"], "beam": 1}]:
         reply = client.post(PREDICT, json=body)
         assert fits(body, described["requestBody"]) == (reply.status_code == 200)
         assert fits(reply.json(), described["responses"][str(reply.status_code)])

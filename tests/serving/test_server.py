@@ -136,6 +136,7 @@ REFUSALS = {
     "deep JSON": (lambda: b"[" * 200_000, 400, "nested too deeply"),
     "a list": (lambda: [1], 400, "JSON object"),
     "both forms": (lambda: {**row(), "inputs": {}}, 400, "either"),
+    "unknown key": (lambda: {**row(), "glossary": {"dog": "Köter"}}, 400, "unknown key 'glossary'"),
     "no rows": (lambda: {"instances": []}, 400, "at least one"),
     "bare text": (lambda: {"instances": ["a dog"]}, 400, "instances[0] must be an object"),
     "signature": (lambda: {**row(), "signature_name": "other"}, 400, "with_attention"),
