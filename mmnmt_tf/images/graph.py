@@ -2,6 +2,7 @@
 
 import tensorflow as tf
 
+from mmnmt_tf.images import gif
 from mmnmt_tf.images.photos import MAX_PIXELS, MAX_SIDE, SIDE, TOO_LARGE
 
 _UNKNOWN = "The image is broken, or is not a JPEG, PNG, WebP, BMP or GIF file."
@@ -63,7 +64,7 @@ def _webp(encoded: tf.Tensor) -> tf.Tensor:
 
 def _gif(encoded: tf.Tensor) -> tf.Tensor:
     width, height = tf.unstack(_numbers(encoded, [6, 8], 2))
-    return tf.io.decode_image(_within_limit(encoded, height, width), 3, expand_animations=False)
+    return gif.decode_on_white(_within_limit(encoded, height, width))
 
 
 def _bmp(encoded: tf.Tensor) -> tf.Tensor:

@@ -34,6 +34,13 @@ FILES = {
     "BMP": encode(RGB, "BMP"),
     "GIF": encode(RGB, "GIF"),
     "animated GIF": encode(RGB, "GIF", save_all=True, append_images=[picture(2)]),
+    "transparent GIF": encode(RGB.quantize(8), "GIF", transparency=2),
+    "transparent GIF with a comment": encode(
+        RGB.quantize(8), "GIF", transparency=0, comment=b"!\xf9\x04," * 99, loop=0
+    ),
+    "transparent GIF with its own palette": encode(RGB.quantize(), "GIF", transparency=9, include_color_table=True),
+    "GIF with transparent black": encode(RGB.convert("1").convert("P"), "GIF", transparency=0),
+    "GIF that is transparent later": encode(RGB, "GIF", save_all=True, append_images=[RGBA], duration=50),
     **{f"JPEG turned {n}{end}": encode(RGB, "JPEG", exif=exif(n, end)) for n in range(10) for end in "<>"},
 }
 
@@ -69,6 +76,12 @@ def test_cut_files_are_refused(name):
 
 def patched(name, offset, layout, *values):
     return FILES[name][:offset] + struct.pack(layout, *values) + FILES[name][offset + struct.calcsize(layout) :]
+
+
+def test_what_lies_around_a_transparent_gifs_first_frame_is_white():
+    larger = patched("transparent GIF", 6, "<HH", 90, 70)
+    moved = larger.replace(b",\0\0\0\0", b",\7\0\5\0", 1)
+    np.testing.assert_array_equal(decode_photo(moved), resize(load_photo(moved)))
 
 
 OVERSIZED = {
