@@ -1,16 +1,19 @@
-# Any image with Python 3.11 or newer and its venv module will do.
+# Any image with Python 3.11 to 3.14 and its venv module will do.
 ARG BASE_IMAGE=python:3.11-slim
 FROM ${BASE_IMAGE}
 
 # GPU=1 adds NVIDIA's CUDA libraries; then run with --gpus all.
 ARG GPU=0
+# HEIC=1 adds the decoder for HEIC photos.
+ARG HEIC=0
 
 COPY setup.py pyproject.toml README.md LICENSE /src/
 COPY configs /src/configs
 COPY mmnmt_tf /src/mmnmt_tf
 # Any user may write the volumes, so that `docker run --user` works too.
 RUN python3 -m venv /opt/mmnmt \
-    && extras=serve && if [ "$GPU" = 1 ]; then extras=serve,gpu; fi \
+    && extras=serve && if [ "$GPU" = 1 ]; then extras=$extras,gpu; fi \
+    && if [ "$HEIC" = 1 ]; then extras=$extras,heic; fi \
     && /opt/mmnmt/bin/pip install --no-cache-dir "/src[$extras]" \
     && rm -r /src \
     && useradd --uid 1000 --no-create-home --home-dir /cache mmnmt \

@@ -3,7 +3,8 @@ from pathlib import Path
 from setuptools import find_packages, setup
 
 SERVE = ["fastapi>=0.115", "prometheus-client>=0.20", "uvicorn>=0.30"]
-TEST = [*SERVE, "httpx", "hypothesis", "jsonschema", "pytest", "pytest-xdist", "selenium"]
+HEIC = ["pillow-heif>=1.9"]
+TEST = [*SERVE, *HEIC, "httpx", "hypothesis", "jsonschema", "pytest", "pytest-xdist", "selenium"]
 
 setup(
     name="mmnmt",
@@ -11,12 +12,12 @@ setup(
     description="Multimodal neural machine translation with compact bilinear pooling",
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
-    license="Apache-2.0",
-    python_requires=">=3.11",
+    license="Apache-2.0 for the code; non-commercial research and education for the weights in mmnmt_tf/pretrained",
+    python_requires=">=3.11,<3.15",  # TensorFlow has no build for 3.15
     packages=[*find_packages(include=["mmnmt_tf*"]), "mmnmt_tf.configs"],
     package_dir={"mmnmt_tf": "mmnmt_tf", "mmnmt_tf.configs": "configs"},
     package_data={
-        "mmnmt_tf": ["py.typed", "pretrained/en-de/*"],
+        "mmnmt_tf": ["py.typed", "pretrained/*/*"],
         "mmnmt_tf.configs": ["*.yaml", "grids/*.yaml"],
         "mmnmt_tf.serving": ["page/*"],
     },
@@ -31,7 +32,6 @@ setup(
         "nltk>=3.9.1",
         "numpy>=2.0",
         "openpyxl>=3.1",
-        "pi-heif>=1.0",
         "pillow>=11.3",
         "pydantic>=2.9,<3",
         "pyyaml>=6.0",
@@ -44,6 +44,7 @@ setup(
     ],
     extras_require={
         "serve": SERVE,
+        "heic": HEIC,
         "gpu": ["tensorflow[and-cuda]>=2.22,<2.23"],
         "test": TEST,
         "dev": [*TEST, "mypy", "ruff", "types-openpyxl", "types-PyYAML", "types-tqdm"],

@@ -7,11 +7,11 @@ import struct
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import pi_heif
 from PIL import ExifTags, Image
 
 from mmnmt_tf.errors import InputError
@@ -22,7 +22,7 @@ Photo = str | os.PathLike[str] | bytes | Image.Image
 SIDE = 224  # of the square that every encoder reads
 MAX_PIXELS = 80_000_000
 MAX_SIDE = 65_535  # JPEG's own limit. Resizing takes memory in proportion to the width.
-FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF", "HEIF")
+FORMATS = ["JPEG", "PNG", "WEBP", "BMP", "GIF", "TIFF", "AVIF"]  # Pillow is never asked to try its other decoders
 TOO_LARGE = f"has more than {MAX_PIXELS:,} pixels, or more than {MAX_SIDE:,} on a side. Scale it down."
 
 _TURNS = {
@@ -35,15 +35,20 @@ _TURNS = {
     8: Image.Transpose.ROTATE_90,
 }
 _PIXELS_PER_STRIP = 1 << 22
+_HEIC_BRANDS = (b"heic", b"heix", b"heim", b"heis", b"hevc", b"hevx", b"mif1", b"msf1")
 
-pi_heif.register_heif_opener()
+if find_spec("pillow_heif"):
+    import pillow_heif
+
+    pillow_heif.register_heif_opener()
+    FORMATS.append("HEIF")
 # A camera's faulty tag is nothing that the user could or should mend.
 warnings.filterwarnings("ignore", category=UserWarning, module="PIL.TiffImagePlugin")
 
 
 class Header(NamedTuple):
     pixels: int
-    decodable_in_graph: bool  # to the same pixels as here
+    decodable_in_graph: bool  # by any export, to the same pixels as here and in bounded memory
 
 
 def load_photo(photo: Photo) -> np.ndarray:
@@ -56,7 +61,9 @@ def load_photo(photo: Photo) -> np.ndarray:
 
 def read_header(photo: Photo) -> Header:
     with _opened(photo) as image:
-        ordinary = image.format in ("JPEG", "MPO", "PNG", "WEBP", "GIF") or (image.format, image.mode) == ("BMP", "RGB")
+        # TensorFlow would unpack every frame of an animation, and earlier exports turn a transparent GIF black.
+        still_webp = image.format == "WEBP" and not getattr(image, "is_animated", False)
+        ordinary = image.format in ("JPEG", "MPO", "PNG") or still_webp or (image.format, image.mode) == ("BMP", "RGB")
         return Header(image.width * image.height, ordinary)
 
 
@@ -98,8 +105,29 @@ def _opened(photo: Photo, origin: str = "") -> Iterator[Image.Image]:
         if isinstance(photo, Image.Image):
             yield _within_limit(photo)
         else:
-            with Image.open(io.BytesIO(photo) if isinstance(photo, bytes) else photo, formats=FORMATS) as image:
+            with _open_file(photo) as image:
                 yield _within_limit(image)
+
+
+class _HeicNotInstalledError(Exception):
+    pass
+
+
+def _open_file(photo: str | os.PathLike[str] | bytes) -> Image.Image:
+    try:
+        return Image.open(io.BytesIO(photo) if isinstance(photo, bytes) else photo, formats=FORMATS)
+    except Image.UnidentifiedImageError:
+        if "HEIF" not in FORMATS and _is_heic(photo):
+            raise _HeicNotInstalledError from None
+        raise
+
+
+def _is_heic(photo: str | os.PathLike[str] | bytes) -> bool:
+    start = photo[:12] if isinstance(photo, bytes) else b""
+    if not isinstance(photo, bytes) and Path(photo).is_file():  # a pipe cannot be read again
+        with Path(photo).open("rb") as file:
+            start = file.read(12)
+    return start[4:8] == b"ftyp" and start[8:] in _HEIC_BRANDS
 
 
 def _within_limit(image: Image.Image) -> Image.Image:
@@ -120,6 +148,11 @@ def _explained(subject: str) -> Iterator[None]:
         raise InputError(f"{subject} cannot be opened ({error.strerror}). Name a readable file.") from None
     except Image.DecompressionBombError:
         raise InputError(f"{subject} {TOO_LARGE}") from None
+    except _HeicNotInstalledError:
+        raise InputError(
+            f'{subject} is a HEIC image, which needs the extra "heic". Save it as JPEG, or in the project\'s folder: '
+            'pip install ".[heic]"'
+        ) from None
     except Image.UnidentifiedImageError:
         raise InputError(
             f"{subject} is not a JPEG, PNG, WebP, BMP, GIF, TIFF, AVIF or HEIC image. Convert or replace it."

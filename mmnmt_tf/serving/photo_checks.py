@@ -43,7 +43,8 @@ def read_headers(photos: list[bytes]) -> list[Header | None]:
             headers.append(read_header(encoded) if encoded else None)
     if sum(header.pixels for header in headers if header and not header.decodable_in_graph) > MAX_PIXELS:
         raise TooLargeError(
-            f"The TIFF, AVIF and HEIC photos of one request may have {MAX_PIXELS:,} pixels together. Split it."
+            f"The GIF, TIFF, AVIF, HEIC and animated photos of one request may have {MAX_PIXELS:,} pixels together. "
+            "Split it."
         )
     return headers
 

@@ -1,3 +1,4 @@
+import runpy
 import subprocess
 import sys
 
@@ -6,7 +7,8 @@ import pytest
 from PIL import Image
 
 from mmnmt_tf.errors import InputError
-from mmnmt_tf.images.photos import check_photos, load_photo
+from mmnmt_tf.images import photos
+from mmnmt_tf.images.photos import check_photos, load_photo, read_header
 from tests.images.fixtures import HEIC, encode, exif, jpeg_with_a_malformed_tag, picture, png_claiming
 
 RGB = np.asarray(picture())
@@ -66,6 +68,21 @@ def test_heic():
     np.testing.assert_allclose([pixels[5, 5], pixels[-5, 5]], [[255, 0, 0], [0, 0, 255]], atol=6)
 
 
+def test_without_its_extra_heic_is_refused_with_the_fix(tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pillow_heif", None)
+    load = runpy.run_path(photos.__file__)["load_photo"]
+    (tmp_path / "phone.jpg").write_bytes(HEIC)
+    for photo in (HEIC, tmp_path / "phone.jpg"):
+        with pytest.raises(InputError, match=r'is a HEIC image.*pip install "\.\[heic\]"'):
+            load(photo)
+    np.testing.assert_array_equal(load(encode(picture(), "PNG")), RGB)
+
+
+@pytest.mark.parametrize("kind", ["GIF", "WEBP"])
+def test_the_server_does_not_hand_an_animation_to_the_graph(kind):
+    assert not read_header(encode(picture(), kind, save_all=True, append_images=[picture(1)])).decodable_in_graph
+
+
 def test_a_malformed_tag_does_not_stop_the_turn():
     stored = load_photo(encode(picture(), "JPEG"))
     np.testing.assert_array_equal(load_photo(jpeg_with_a_malformed_tag(6)), np.rot90(stored, -1))
@@ -87,13 +104,14 @@ BAD = {
     "missing": (None, "does not exist"),
     "empty": (b"", "not a JPEG"),
     "a web page": (b"<html>404</html>", "not a JPEG"),
+    "a format that we do not list": (encode(picture(), "PCX"), "not a JPEG"),
     "cut JPEG": (encode(picture(), "JPEG")[:-200], "is broken"),
     "cut progressive JPEG": (encode(picture(), "JPEG", progressive=True)[:-100], "is broken"),
     "cut PNG": (encode(picture(), "PNG")[:-200], "is broken"),
     "large": (png_claiming(9_000, 9_000), "Scale it down"),
     "long": (png_claiming(79_000_000, 1), "on a side"),
     "cut AVIF": (encode(picture(), "AVIF")[:-60], "is broken"),
-    "cut HEIC": (HEIC[:-30], "(is broken|not a JPEG)"),
+    "cut HEIC": (HEIC[:-80], "(is broken|not a JPEG)"),  # its last 36 bytes are only tags
     "huge": (png_claiming(90_000, 90_000), "Scale it down"),
 }
 
