@@ -5,6 +5,7 @@ import huggingface_hub.constants
 import keras
 import numpy as np
 import pytest
+import safetensors.numpy
 import tensorflow as tf
 from keras.src.applications import resnet as keras_resnet
 
@@ -13,6 +14,7 @@ from mmnmt_tf.images.encoders import sources, weights_fingerprint
 from mmnmt_tf.images.encoders.resnet import load_resnet
 from mmnmt_tf.images.extractor import Extractor
 from mmnmt_tf.images.graph import decode_photo
+from tests.images import oracles
 from tests.images.fixtures import encode, picture
 
 TIMM = "timm/resnet50.a1_in1k"
@@ -38,6 +40,15 @@ def test_timm_weights_give_the_reference_maps(multi30k):
     reference = np.load(path)
     maps = Extractor(TIMM).features([multi30k / "images" / name for name in reference["names"]])
     assert distance(maps, reference["maps"]) < 0.01
+
+
+def test_random_weights_in_timms_layout_give_the_oracles_maps(tmp_path, monkeypatch):
+    weights, file = oracles.random_timm_resnet(), tmp_path / "model.safetensors"
+    safetensors.numpy.save_file(weights, file)
+    monkeypatch.setattr(huggingface_hub, "try_to_load_from_cache", lambda *_, revision: str(file))
+    expected = [oracles.timm_resnet(weights, photo) for photo in PIXELS]
+    assert distance(*expected) > 0.05
+    assert distance(load_resnet(TIMM)(PIXELS), expected) < 1e-5
 
 
 def test_imagenet_weights_give_the_maps_of_the_keras_application(network, keras_weights):
