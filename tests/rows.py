@@ -15,4 +15,5 @@ TRANSFORMER = "model.architecture=transformer model.encoder_layers=2 model.decod
 
 def slow_after(count, cases):
     """Test cases, of which only the first few belong to the quick tests."""
-    return [*cases[:count], *(pytest.param(*case, marks=pytest.mark.slow) for case in cases[count:])]
+    later = (case if isinstance(case, tuple) else (case,) for case in cases[count:])
+    return [*cases[:count], *(pytest.param(*case, marks=pytest.mark.slow) for case in later)]

@@ -1,0 +1,115 @@
+seed: 1
+data:
+  source_language: en
+  target_language: de
+  train:
+    source: null
+    target: null
+    images: null
+    features: null
+    table: /tmp/corpus/rows.csv
+    weight: 1.0
+  val:
+    source: null
+    target: null
+    images: null
+    features: null
+    table: null
+    weight: 1.0
+  test:
+    source: null
+    target: null
+    images: null
+    features: null
+    table: null
+    weight: 1.0
+  extra_data: null
+  hold_out: 0.1
+  source_column: null
+  target_column: null
+  image_column: null
+  image_dir: null
+  missing_images: mask
+  hide_words: null
+text:
+  tokenizer: lossless
+  lowercase: false
+  caseless_source: true
+  rules: 2
+  min_count: 1
+  max_words: null
+  subwords: bpe
+  subword_size: 440
+  joint: true
+  sampling: null
+  literals: true
+  gaps: 0.7
+  gap_words: black blue brown gray green grey orange pink purple red white yellow
+images:
+  weights: google/siglip-base-patch16-224:pooled
+  normalize: none
+model:
+  architecture: transformer
+  hidden_size: 8
+  embedding_size: 8
+  cell: lstm
+  encoder_layers: 1
+  decoder_layers: 1
+  heads: 2
+  feed_forward_size: 16
+  layer_norm: false
+  orthogonal: false
+  input_feeding: true
+  conditional: false
+  deep_output: false
+  scale_embeddings: true
+  scorer: additive
+  scorer_rank: 128
+  fusion: gate
+  fusion_size: 1024
+  fusion_normalize: null
+  scale_fusion: false
+  pre_attention: none
+  pre_attention_size: 4096
+  pre_attention_normalize: null
+  tie_embeddings: all
+  output: softmax
+  output_samples: 1024
+  dropout: 0.05
+  embedding_dropout: null
+  annotation_dropout: null
+  output_dropout: null
+  photo_dropout: 0.1
+  variational_dropout: false
+train:
+  init_from: /tmp/corpus/transformer-finished
+  optimizer: adagrad
+  learning_rate: 0.03
+  warmup_steps: 10
+  decay: none
+  decay_steps: null
+  l2: 0.0
+  weight_decay: 0.0
+  clip_norm: 5.0
+  label_smoothing: 0.1
+  batch_size: 16
+  batch_tokens: null
+  max_steps: 40
+  patience: 10000
+  validate_every: 16
+  validation_beam: 1
+  average_best: 1
+  checkpoint_every: 500
+  log_every: 10
+  precision: float32
+  xla: false
+  distribute: none
+decode:
+  beam: 3
+  length_penalty: 1.0
+  guidance: 1.0
+  prune: 2.5
+  split_sentences: true
+  shortlist: null
+  unknown: keep
+  dictionary: null

@@ -1,0 +1,115 @@
+seed: 1
+data:
+  source_language: en
+  target_language: de
+  train:
+    source: /tmp/corpus/text.en
+    target: /tmp/corpus/text.de
+    images: null
+    features: null
+    table: null
+    weight: 1.0
+  val:
+    source: /tmp/corpus/text.en
+    target: /tmp/corpus/text.de
+    images: null
+    features: null
+    table: null
+    weight: 1.0
+  test:
+    source: /tmp/corpus/text.en
+    target: /tmp/corpus/text.de
+    images: null
+    features: null
+    table: null
+    weight: 1.0
+  extra_data: null
+  hold_out: null
+  source_column: null
+  target_column: null
+  image_column: null
+  image_dir: null
+  missing_images: error
+  hide_words: null
+text:
+  tokenizer: moses
+  lowercase: false
+  caseless_source: false
+  rules: 2
+  min_count: 1
+  max_words: null
+  subwords: unigram
+  subword_size: 100
+  joint: true
+  sampling: null
+  literals: false
+  gaps: 0.0
+  gap_words: null
+images:
+  weights: imagenet
+  normalize: none
+model:
+  architecture: recurrent
+  hidden_size: 12
+  embedding_size: 12
+  cell: gru
+  encoder_layers: 1
+  decoder_layers: 1
+  heads: 4
+  feed_forward_size: null
+  layer_norm: false
+  orthogonal: true
+  input_feeding: false
+  conditional: true
+  deep_output: true
+  scale_embeddings: true
+  scorer: additive
+  scorer_rank: 128
+  fusion: none
+  fusion_size: 1024
+  fusion_normalize: null
+  scale_fusion: false
+  pre_attention: none
+  pre_attention_size: 4096
+  pre_attention_normalize: null
+  tie_embeddings: all
+  output: softmax
+  output_samples: 1024
+  dropout: 0.1
+  embedding_dropout: null
+  annotation_dropout: null
+  output_dropout: null
+  photo_dropout: 0.0
+  variational_dropout: false
+train:
+  init_from: null
+  optimizer: muon
+  learning_rate: 0.03
+  warmup_steps: 5
+  decay: cosine
+  decay_steps: 180
+  l2: 0.0
+  weight_decay: 0.1
+  clip_norm: null
+  label_smoothing: 0.1
+  batch_size: 6
+  batch_tokens: null
+  max_steps: 120
+  patience: 10000
+  validate_every: 30
+  validation_beam: 1
+  average_best: 2
+  checkpoint_every: 500
+  log_every: 10
+  precision: float32
+  xla: false
+  distribute: none
+decode:
+  beam: 3
+  length_penalty: 1.0
+  guidance: 1.0
+  prune: 2.5
+  split_sentences: false
+  shortlist: null
+  unknown: keep
+  dictionary: null

@@ -1,0 +1,115 @@
+seed: 1
+data:
+  source_language: en
+  target_language: de
+  train:
+    source: /tmp/corpus/text.en
+    target: /tmp/corpus/text.de
+    images: null
+    features: /tmp/corpus/maps.npy
+    table: null
+    weight: 1.0
+  val:
+    source: /tmp/corpus/text.en
+    target: /tmp/corpus/text.de
+    images: null
+    features: /tmp/corpus/maps.npy
+    table: null
+    weight: 1.0
+  test:
+    source: /tmp/corpus/text.en
+    target: /tmp/corpus/text.de
+    images: null
+    features: /tmp/corpus/maps.npy
+    table: null
+    weight: 1.0
+  extra_data: null
+  hold_out: null
+  source_column: null
+  target_column: null
+  image_column: null
+  image_dir: null
+  missing_images: error
+  hide_words: colours
+text:
+  tokenizer: moses
+  lowercase: true
+  caseless_source: false
+  rules: 2
+  min_count: 1
+  max_words: 30
+  subwords: none
+  subword_size: 10000
+  joint: false
+  sampling: null
+  literals: false
+  gaps: 0.0
+  gap_words: null
+images:
+  weights: imagenet
+  normalize: none
+model:
+  architecture: recurrent
+  hidden_size: 8
+  embedding_size: 8
+  cell: lstm
+  encoder_layers: 1
+  decoder_layers: 1
+  heads: 4
+  feed_forward_size: null
+  layer_norm: false
+  orthogonal: false
+  input_feeding: true
+  conditional: false
+  deep_output: false
+  scale_embeddings: true
+  scorer: additive
+  scorer_rank: 128
+  fusion: product
+  fusion_size: 1024
+  fusion_normalize: null
+  scale_fusion: true
+  pre_attention: product
+  pre_attention_size: 4096
+  pre_attention_normalize: null
+  tie_embeddings: none
+  output: softmax
+  output_samples: 1024
+  dropout: 0.1
+  embedding_dropout: null
+  annotation_dropout: null
+  output_dropout: null
+  photo_dropout: 0.0
+  variational_dropout: false
+train:
+  init_from: null
+  optimizer: adam
+  learning_rate: 0.03
+  warmup_steps: 0
+  decay: none
+  decay_steps: null
+  l2: 1.0e-05
+  weight_decay: 0.0
+  clip_norm: 5.0
+  label_smoothing: 0.0
+  batch_size: 6
+  batch_tokens: null
+  max_steps: 120
+  patience: 10000
+  validate_every: 30
+  validation_beam: 1
+  average_best: 1
+  checkpoint_every: 500
+  log_every: 10
+  precision: float32
+  xla: false
+  distribute: none
+decode:
+  beam: 3
+  length_penalty: 1.0
+  guidance: 1.0
+  prune: null
+  split_sentences: false
+  shortlist: 20
+  unknown: dictionary
+  dictionary: null
