@@ -51,6 +51,10 @@ def write_lines(path, lines):
     return path
 
 
+def write_table(path, header, rows):
+    return write_lines(path, ["\ufeffOur captions", header, *map(";".join, rows), ";"])
+
+
 def features(count=8):
     """Sparse and positive, with a pattern for each photo, as real maps are."""
     random = np.random.default_rng(0)

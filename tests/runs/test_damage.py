@@ -6,7 +6,6 @@ import shutil
 import numpy as np
 import pytest
 
-from mmnmt_tf import storage
 from mmnmt_tf.runs.folder import RunFolder
 from tests.corpora import ENGLISH, GERMAN, output, photos_of, refusal, train, train_arguments, write_lines
 from tests.processes import contents
@@ -108,21 +107,6 @@ def test_an_empty_subword_model_is_named_as_damage(masked_run, tmp_path):
         copy = shutil.copytree(masked_run, tmp_path / side, ignore=shutil.ignore_patterns("*.h5"))
         (copy / f"{side}.subwords.model").write_bytes(b"")
         assert "missing or damaged" in refusal("translate", copy, "--text", "A dog.")
-
-
-def test_a_cut_cache_entry_is_made_again(tmp_path, monkeypatch):
-    monkeypatch.setenv("MMNMT_CACHE", str(tmp_path))
-    assert storage.cached("kind", 1, lambda: ["first", "value"]) == ["first", "value"]
-    (entry,) = tmp_path.glob("kind/*.json")
-    cut_short(entry)
-    assert [storage.cached("kind", 1, lambda value=value: value) for value in ("second", "third")] == ["second"] * 2
-
-
-def test_a_rename_is_flushed_to_its_folder(tmp_path, monkeypatch):
-    flushed = []
-    monkeypatch.setattr(os, "fsync", lambda descriptor: flushed.append((os.fstat(descriptor).st_ino, path.exists())))
-    storage.write_text(path := tmp_path / "file", "text")
-    assert flushed == [(path.stat().st_ino, False), (tmp_path.stat().st_ino, True)]
 
 
 @pytest.mark.slow

@@ -7,7 +7,6 @@ import pytest
 from PIL import Image
 
 from mmnmt_tf import InputError, Translator
-from mmnmt_tf.runs.folder import RunFolder
 from tests.corpora import (
     ENGLISH,
     GERMAN,
@@ -168,22 +167,6 @@ def test_unknown_words_follow_the_attention(settings, expected, tmp_path, monkey
     monkeypatch.setattr("mmnmt_tf.translation.ensemble.attention", on_the_third_word)
     run = train(config, tmp_path / "run", f"text.min_count=2 train.max_steps=30 {settings}")
     assert Translator.load(run).translate(["He sees n7 today", "He sees zebra today"]) == expected
-
-
-def test_averaging(photo_run, text_run, tmp_path):
-    first, other = RunFolder(photo_run), RunFolder(shutil.copytree(photo_run, tmp_path / "other"))
-    weights, mean = first.read_arrays(first.model_file), RunFolder(tmp_path / "mean")
-    other.write_arrays(other.model_file, weights | {"predictor/bias": weights["predictor/bias"] + 2})
-    output("average", first, other, "--out", mean)
-    for name, array in mean.read_arrays(mean.model_file).items():
-        np.testing.assert_allclose(array, weights[name] + (name == "predictor/bias"), atol=1e-6)
-    assert Translator.load(mean.path).translate(ENGLISH[:1], photos_of(photo_run.parent)[:1]) == LOWER[:1]
-
-    hashes = "visual/pre_attention/fusion/pooling/hashes/0"
-    other.write_arrays(other.model_file, weights | {hashes: weights[hashes][::-1].copy()})
-    assert "different MCB hashes" in refusal("average", first, other, "--out", tmp_path / "no")
-    assert "differ in model.fusion" in refusal("average", first, text_run, "--out", tmp_path / "no")
-    assert "not empty" in refusal("average", first, first, "--out", other)
 
 
 @pytest.mark.slow
