@@ -30,17 +30,17 @@ def test_halves_make_the_step_of_the_whole_batch(lengths):
 
 
 @pytest.mark.parametrize(
-    ("name", "settings", "cores", "wanted"),
+    ("settings", "cores", "wanted"),
     [
-        ("transformer_small", [], 2, True),
-        ("transformer_small", [], 8, False),
-        ("transformer_small", ["train.distribute=mirrored"], 2, False),
-        ("tuned_text_only", ["train.batch_tokens=4096"], 2, False),
+        ("model.architecture=transformer train.batch_tokens=4096", 2, True),
+        ("model.architecture=transformer train.batch_tokens=4096", 8, False),
+        ("model.architecture=transformer train.batch_tokens=4096 train.distribute=mirrored", 2, False),
+        ("train.batch_tokens=4096", 2, False),
     ],
 )
-def test_ops_keep_to_one_thread_only_where_halves_fill_the_cores(monkeypatch, name, settings, cores, wanted):
+def test_ops_keep_to_one_thread_only_where_halves_fill_the_cores(monkeypatch, settings, cores, wanted):
     monkeypatch.setattr(os, "cpu_count", lambda: cores)
-    assert a_core_for_each_microbatch(load_config(name, settings)) is wanted
+    assert a_core_for_each_microbatch(load_config("text_only", settings.split())) is wanted
 
 
 @pytest.mark.slow

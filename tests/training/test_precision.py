@@ -2,7 +2,7 @@ import keras
 import pytest
 import tensorflow as tf
 
-from mmnmt_tf.config import load_config
+from mmnmt_tf.config.schema import TrainConfig
 from mmnmt_tf.training import precision
 from mmnmt_tf.training.optimizers import HalfPrecisionMuon, make_optimizer
 from mmnmt_tf.training.precision import choose_precision
@@ -35,8 +35,7 @@ def test_auto_is_bfloat16_only_where_every_training_device_has_it(machine, flags
     assert choose_precision("auto") == wanted
 
 
-def test_the_recipe_emulates_no_bfloat16_unless_it_is_told_to(machine):
+def test_muon_emulates_no_bfloat16_unless_it_is_told_to(machine):
     machine("avx2")
-    assert type(make_optimizer(load_config("transformer.yaml").train)) is keras.optimizers.Muon
-    insisting = load_config("transformer.yaml", ["train.precision=bfloat16"])
-    assert type(make_optimizer(insisting.train)) is HalfPrecisionMuon
+    assert type(make_optimizer(TrainConfig(optimizer="muon", precision="auto"))) is keras.optimizers.Muon
+    assert type(make_optimizer(TrainConfig(optimizer="muon", precision="bfloat16"))) is HalfPrecisionMuon
