@@ -1,6 +1,7 @@
 """Nothing is lost, and a resumed run is the run that was never stopped."""
 
 import json
+import re
 import shutil
 import signal
 
@@ -9,6 +10,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from mmnmt_tf import Translator
+from mmnmt_tf.config import loader
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.training.resuming import stored_progress
 from tests.corpora import ENGLISH, GERMAN, output, refusal, train, train_arguments, write_corpus, write_lines
@@ -118,6 +120,47 @@ def test_a_finished_run_repeats_its_report_and_is_never_replaced(text_run, tmp_p
     write_lines(folder / "text.de", [*GERMAN[:-1], "Etwas anderes."])
     assert "other data" in refusal(*train_arguments(config, run, "train.max_steps=90"))
     assert contents(run) == before
+
+
+def test_resume_goes_on_from_the_runs_own_config_after_an_installed_one_has_changed(text_run, tmp_path, monkeypatch):
+    folder, installed = shutil.copytree(text_run.parent, tmp_path / "moved"), tmp_path / "installed"
+    base = shutil.copytree(loader.INSTALLED, installed) / "base.yaml"
+    base.write_text(re.sub(r"clip_norm: .*", "clip_norm: 0.125", base.read_text()))
+    monkeypatch.setattr(loader, "INSTALLED", installed)
+    run, before = RunFolder(folder / "run"), RunFolder(text_run).config().train
+    message = refusal(*train_arguments(folder / "own.yaml", run, "train.max_steps=82"))
+    assert "0.125 here" in message and f"mmnmt train --resume {run}" in message
+
+    assert "82 steps" in output("train", "--resume", run, "--set", "train.max_steps=82")
+    assert run.config().train == before.model_copy(update={"max_steps": 82})
+    assert records(run.path)[:-1] == records(text_run)
+    assert "82 steps" in output("train", "--resume", run), "the new length is now the run's own"
+
+
+@pytest.mark.parametrize(
+    ("more", "expected"),
+    [
+        (["--config", "text_only"], "without --config and --out"),
+        (["--out", "elsewhere"], "without --config and --out"),
+        (["--set", "model.hidden_size=8"], "model.hidden_size: 24 there, 8 here"),
+        (["--set", "train.max_steps=5"], "already trained for 80 steps"),
+        (["--set", "train.max_step=90"], "train.max_step"),
+    ],
+)
+def test_resume_refuses_what_would_make_another_run(more, expected, text_run, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(text_run.parent, tmp_path / "moved"))
+    before = contents(tmp_path)
+    assert expected in refusal("train", "--resume", "run", *more)
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("name", ["absent", "photos", "text.en"])
+def test_resume_refuses_what_is_no_run(name, tmp_path):
+    write_corpus(tmp_path)
+    before = sorted(tmp_path.rglob("*"))
+    message = refusal("train", "--resume", tmp_path / name)
+    assert str(tmp_path / name) in message and "not a run" in message
+    assert sorted(tmp_path.rglob("*")) == before
 
 
 def test_a_finished_run_takes_other_search_settings_and_keeps_its_weights(text_run, tmp_path):
