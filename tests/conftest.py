@@ -15,10 +15,35 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)  # before `-m` selects
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "multi30k" in item.fixturenames:
+            item.add_marker("data")
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("MMNMT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def resnets_loaded_once():
+    """Loading one takes seconds, so a file of the same name and bytes gives the same network again."""
+    from mmnmt_tf.images import encoders
+
+    load, loaded = encoders.load_resnet, {}
+
+    def remembering(weights):
+        key = Path(weights).name, encoders.weights_fingerprint(weights)
+        if key not in loaded:
+            loaded[key] = load(weights)
+        return loaded[key]
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(encoders, "load_resnet", remembering)
         yield
 
 
@@ -39,9 +64,10 @@ def multi30k():
 
 @pytest.fixture(scope="session")
 def shared(tmp_path_factory):
-    """Makes a folder once, for all of pytest-xdist's workers."""
+    """Makes a folder once, for all of pytest-xdist's workers, and for all runs with the same MMNMT_TEST_FIXTURES."""
     root = tmp_path_factory.getbasetemp()
     root = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root
+    root = Path(os.environ.get("MMNMT_TEST_FIXTURES", root)).resolve()
 
     def made(name, make):
         folder = root / f"shared-{name}"

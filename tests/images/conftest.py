@@ -1,8 +1,7 @@
 import pytest
 
-from tests.images.fixtures import random_resnet_weights
-
 
 @pytest.fixture(scope="session")
-def keras_weights(tmp_path_factory):
-    return str(random_resnet_weights(tmp_path_factory.mktemp("weights")))
+def keras_weights(resnet_weights):
+    """The same weights in Keras's present format."""
+    return str(resnet_weights.with_name("resnet50.weights.h5"))
