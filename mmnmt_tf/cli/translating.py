@@ -7,7 +7,6 @@ import click
 
 from mmnmt_tf.cli import options
 from mmnmt_tf.cli.sources import SourceFlags, source_options
-from mmnmt_tf.errors import InputError
 
 
 @click.command()
@@ -16,6 +15,7 @@ from mmnmt_tf.errors import InputError
 @click.option("--table", type=options.PATH, help="A CSV, TSV, JSON Lines or xlsx file, in place of --source.")
 @options.source_column
 @options.image_column
+@options.encoding
 @click.option("--out", type=options.PATH, help="The file to write.  [default: standard output]")
 @click.option("--keep-going", is_flag=True, help="Translate around bad rows, and then exit with 1.")
 @options.glossary
@@ -28,6 +28,7 @@ def translate(
     table: Path | None,
     source_column: str | None,
     image_column: str | None,
+    encoding: str | None,
     out: Path | None,
     keep_going: bool,
     glossary: Path | None,
@@ -37,8 +38,9 @@ def translate(
     tokenized: bool,
     **flags: Any,
 ) -> None:
-    """Translate lines or a table with a run, or with an ensemble of several."""
-    from mmnmt_tf.translation.jobs.files import Job, translate_lines, translate_table
+    """Translate lines or a table with a run, or with an ensemble of several. The same command resumes it."""
+    from mmnmt_tf.translation.jobs.files import translate_lines, translate_table
+    from mmnmt_tf.translation.jobs.job import Job
 
     source = SourceFlags(**flags)
     if beam and n_best and n_best > beam:
@@ -47,17 +49,14 @@ def translate(
         raise click.UsageError("--table holds the sentences and the photos' names, and gets one translation a row.")
     if not table and (source_column or image_column):
         raise click.UsageError("--source-column and --image-column need --table.")
-    for read in (table, glossary, source.source, source.images, source.features, source.image):
-        if read and out and read.exists() and out.exists() and out.samefile(read):
-            raise InputError(f"--out {out} would overwrite the input. Name another file.")
-    if out:
-        out.parent.mkdir(parents=True, exist_ok=True)
-    search = {"n": n_best or 1, "beam": beam, "batch_size": batch_size, "tokenized": tokenized}
-    job = Job(runs, glossary, keep_going, search, one_caption=source.text is not None)
+    if encoding and not table:
+        raise click.UsageError("--encoding needs --table. Lines are read as UTF-8: convert them, as iconv does.")
+    plugins = click.get_current_context().find_root().params["plugins"]
+    job = Job(runs, out, glossary, keep_going, n_best, beam, batch_size, tokenized, plugins)
     if table:
-        translate_table(job, table, source_column, image_column, source.image_dir, out)
+        translate_table(job, table, source_column, image_column, source.image_dir, encoding)
     else:
-        translate_lines(job, source, out, numbered=bool(n_best))
+        translate_lines(job, source)
 
 
 COMMANDS = [translate]

@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
-from mmnmt_tf.data.tables import Cells, Layout, open_table
+from mmnmt_tf.data.tables import Cells, Layout, Record, open_table
+from mmnmt_tf.data.tables.text_files import WrongEncoding
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.text.tokenizers import Lossless
 
@@ -23,17 +24,22 @@ _LANGUAGES = {
 
 
 def read_glossary(path: Path, languages: tuple[str, str]) -> dict[str, str]:
-    """Each term, in its own letter case, and its translation. Without a header, those are the only two columns."""
-    table = open_table(path, _TermColumns(languages))
+    """Each term, in its own letter case, and its translation. Without a header, those are the first two columns."""
+    try:
+        table = open_table(path, _TermColumns(languages))
+        records = list(table.records())
+    except WrongEncoding as error:  # --encoding is for the table alone
+        raise InputError(f"{error.place}: this is not UTF-8 text. Save a glossary as CSV UTF-8, or as .xlsx.") from None
+    may_have_notes = table.header or _starts_with_two_sides([record for record in records if record.source])
     entries: dict[str, tuple[str, str]] = {}
-    for record in table.records():
+    for record in records:
         place = f"{path}, {table.unit} {record.number}"
         term, translation = _plain(record.source), _plain(record.target)
         if record.fault:
             raise InputError(f"{place}: {record.fault}")
         if not (term or translation):
             continue
-        if not (term and translation) or (not table.header and any(map(_plain, record.cells[2:]))):
+        if not (term and translation) or (not may_have_notes and any(map(_plain, record.cells[2:]))):
             raise InputError(
                 f'{place}: write a term, a tab or a comma, and its translation. Put a term that holds a comma in "…". '
                 f"More columns need a header, such as: {', '.join(languages)}, note."
@@ -48,6 +54,12 @@ def read_glossary(path: Path, languages: tuple[str, str]) -> dict[str, str]:
     if not entries:
         raise InputError(f"{path} holds no terms. Write a term, a tab or a comma, and its translation on each line.")
     return dict(entries.values())
+
+
+def _starts_with_two_sides(records: Sequence[Record]) -> bool:
+    """A third cell is no note if a stray comma has made it, or if the first column only numbers the rows."""
+    same_width = len(records) > 1 and len({len(record.cells) for record in records}) == 1
+    return same_width and not records[-1].source.strip().isdigit()
 
 
 class _TermColumns(Layout):

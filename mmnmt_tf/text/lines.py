@@ -8,7 +8,7 @@ import select
 import sys
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sized
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,8 @@ MAX_LINE_BYTES = 1_000_000
 MAX_LINES = 20_000_000
 _PAUSE_SECONDS = 0.02
 # Undecodable bytes become lone surrogates, so that their line can be named. UTF-16 shows as NULs.
-_NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
+NOT_TEXT = re.compile("[\x00\ud800-\udfff]")
+_NOT_PRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff]")
 
 
 def read_lines(path: Path | None) -> list[str]:
@@ -30,24 +31,31 @@ def read_lines(path: Path | None) -> list[str]:
 def unchecked_lines(path: Path | None) -> Iterator[str | None]:
     """Each line as soon as it has arrived, and None whenever a pipe pauses."""
     origin, number = str(path or STANDARD_INPUT), 0
+    with opened(path, "rb") as file:
+        for content in _split(file):
+            if content is None:
+                yield None
+                continue
+            number += 1
+            if len(content) > MAX_LINE_BYTES:
+                problem = f"this is over the limit of {MAX_LINE_BYTES:,} bytes. Put one sentence on each line"
+                raise InputError(f"{origin}, line {number}: {problem}.")
+            if number > MAX_LINES:
+                raise InputError(f"{origin} is over the limit of {MAX_LINES:,} lines. Split it.")
+            yield content.decode("utf-8-sig", errors="surrogateescape").rstrip("\r").replace("\r", " ")
+
+
+@contextmanager
+def opened(path: Path | None, mode: str, **options: str) -> Iterator[Any]:
+    """A file, a `.gz` of one, or the bytes of standard input."""
     opener: Any = gzip.open if path and path.suffix.lower() == ".gz" else open
     try:
-        with opener(path, "rb") if path else nullcontext(sys.stdin.buffer) as file:
-            for content in _split(file):
-                if content is None:
-                    yield None
-                    continue
-                number += 1
-                if len(content) > MAX_LINE_BYTES:
-                    problem = f"this is over the limit of {MAX_LINE_BYTES:,} bytes. Put one sentence on each line"
-                    raise InputError(f"{origin}, line {number}: {problem}.")
-                if number > MAX_LINES:
-                    raise InputError(f"{origin} is over the limit of {MAX_LINES:,} lines. Split it.")
-                yield content.decode("utf-8-sig", errors="surrogateescape").rstrip("\r").replace("\r", " ")
+        with opener(path, mode, **options) if path else nullcontext(sys.stdin.buffer) as file:
+            yield file
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path} is not a whole gzip file ({error}). Copy it again, or rename it.") from None
     except OSError as error:
-        raise InputError(f"{origin}: {error.strerror}. Check the path.") from None
+        raise InputError(f"{path or STANDARD_INPUT}: {error.strerror}. Check the path.") from None
 
 
 def _split(file: Any) -> Iterator[bytes | None]:
@@ -79,9 +87,14 @@ def _would_wait(file: Any) -> bool:
 def checked_line(line: object, place: str) -> str:
     if not isinstance(line, str):
         raise InputError(f'{place}: this is {line!r:.40}, not text. Give a string, or "" for a blank.')
-    if _NOT_TEXT.search(line):
+    if NOT_TEXT.search(line):
         raise InputError(f"{place}: this is not UTF-8 text. Save it as UTF-8.")
     return line
+
+
+def printable(text: str) -> str:
+    """With line breaks and a terminal's commands spelt out, so that a user's text stays text in a log."""
+    return _NOT_PRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def checked_text(lines: Iterable[object], origin: str) -> list[str]:

@@ -6,7 +6,7 @@ from mmnmt_tf.data.glossary import read_glossary
 
 
 def read(tmp_path, text):
-    (tmp_path / "terms.csv").write_bytes(text.encode())
+    (tmp_path / "terms.csv").write_bytes(text.encode(errors="surrogateescape"))
     return read_glossary(tmp_path / "terms.csv", ("en", "de"))
 
 
@@ -17,6 +17,7 @@ def read(tmp_path, text):
         '\ufeffEN,DE\r\nred ball, Rotball\r\n\r\n"dog","Ko\u0308ter, groß"\r\n,\r\n',
         'Deutsch,Englisch\nRotball,red ball\n"Köter, groß",dog',
         "sep=;\r\nOur terms;;\r\nen-US;de-DE;Note\r\ndog;Köter, groß;informal\r\nred ball;Rotball;\r\n",
+        "red ball\tRotball\t\ndog\tKöter, groß\ta pet",
         "de;en\nRotball;red ball\nKöter, groß;dog",
         "Source;Target;\nred\u00a0ball ;Rotball;\ndog;Köter, groß;\ndog;Köter, groß\n",
     ],
@@ -31,6 +32,9 @@ def test_a_glossary_as_people_save_it(tmp_path, text):
         ("cat,Katze\ndog Hund", "terms.csv, line 2: write a term, a tab or a comma"),
         ("dog,Hund,Köter", "line 1: write a term"),
         ("dog,Hund\nDog,Köter", "line 2: Dog is Hund on an earlier line"),
+        pytest.param("dog," + "x" * 200_000, "line 1: .* a cell 1,000 characters", id="a very large cell"),
+        ("dog,K\udcf6ter", "line 1: this is not UTF-8 text. Save a glossary as"),
+        ("1,dog,Hund\n2,cat,Katze", "More columns need a header"),
         ("en,de\n", "holds no terms"),
         ("English,French\ndog,chien", "one column must be called de"),
     ],

@@ -6,7 +6,7 @@ import json
 
 import openpyxl
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from mmnmt_tf.data.tables import Columns, Result, open_table
@@ -18,11 +18,10 @@ RESULT = Result('=ein "Hund", der; rennt', -0.25)
 def round_trip(path, content, result=RESULT):
     """The records, and the bytes that come back."""
     path.write_bytes(content)
-    table, out = open_table(path, Columns("en")), path.with_stem("out")
+    table, out = open_table(path, Columns("en")), io.BytesIO()
     records = list(table.records())
-    with table.writing(out) as write:
-        write((record, Result(error=record.fault) if record.fault else result) for record in records)
-    return records, out.read_bytes()
+    table.write([[(record, Result(error=record.fault) if record.fault else result) for record in records]], out, "")
+    return records, out.getvalue()
 
 
 @given(
@@ -34,6 +33,8 @@ def round_trip(path, content, result=RESULT):
     encoding=st.sampled_from(["utf-8", "utf-8-sig"]),
 )
 def test_what_pythons_csv_writes_comes_back(tmp_path_factory, rows, delimiter, quoting, end, title, encoding):
+    # In a TSV, a cell whose every line has a row's tabs is taken for rows with stray quotation marks.
+    assume(delimiter != "\t" or not any("\n" in cell and "\t" in cell for row in rows for cell in row))
     text, header = io.StringIO(), ["id", " EN", "Image"]
     csv.writer(text, delimiter=delimiter, quoting=quoting, lineterminator=end).writerows([*title, header, *rows])
     content = text.getvalue().encode(encoding)
@@ -63,10 +64,11 @@ def test_what_pythons_csv_writes_comes_back(tmp_path_factory, rows, delimiter, q
             ['"Stop" sign', 'b "c'],
             '"""Stop"" sign"\t1\tx\t\t\nb "c\t2\tx\t\t\n',
         ),
+        ("t.tsv", 'en\tsize\n"Open\t1\nTV\t55"\n', ['"Open', "TV"], 'TV\t55"\tx\t\t\n'),
         ("t.csv", "en,id\ra,1,,\r", ["a"], "error\ra,1,x,,\r"),
         ("t.csv", "en,Score\na,5\n", ["a"], "en,Score,translation_2,score_2,error_2\na,5,x,,\n"),
     ],
-    ids=["empty rows", "one column", "unquoted TSV", "spare delimiters", "our own names"],
+    ids=["empty rows", "one column", "unquoted TSV", "stray quotes", "spare delimiters", "our own names"],
 )
 def test_awkward_tables(tmp_path, name, content, sources, expected):
     records, written = round_trip(tmp_path / name, content.encode(), Result("x"))
@@ -118,10 +120,32 @@ def test_a_workbook_keeps_its_sheets_formats_and_formulas(tmp_path):
         ("t.csv", "en\na".encode("utf-16"), "line 1: this is not UTF-8"),
         ("t.json", b'[\n{\n"en": "a"\n}\n]', "not JSON Lines"),
         ("t.xlsx", b"en\na", "not a whole .xlsx"),
-        ("t.xls", b"", "Use .xlsx"),
+        ("t.xls", b"", "Save it as .xlsx"),
+        ("t.parquet", b"PAR1\x15\x00", "Save it as .xlsx, .csv, .tsv or .jsonl"),
+        ("t.csv", b"caption,language\n\nA dog runs.,en\nA cat sleeps.,de", "It has: caption, language"),
     ],
 )
 def test_refusals(tmp_path, name, content, expected):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(InputError, match=expected):
         open_table(tmp_path / name, Columns("en"))
+
+
+@pytest.mark.parametrize("notes", [b"Exported by,Ann,today", b"Language,en"])
+def test_notes_are_not_taken_for_the_header(tmp_path, notes):
+    records, _ = round_trip(tmp_path / "t.csv", notes + b"\nid,kind,en\n1,x,A dog runs.\n2,y,en")
+    assert [record.source for record in records] == ["A dog runs.", "en"]
+
+
+def test_a_long_cell_is_copied_and_an_endless_one_is_named(tmp_path):
+    records, written = round_trip(tmp_path / "t.csv", b'en,thumbnail\na,"%s"\n' % (b"x" * 200_000))
+    assert not records[0].fault and b"x" * 200_000 in written
+    records, _ = round_trip(tmp_path / "t.csv", b'en,id\n"a,1\n' + b"%s,2\n" % (b"b" * 1000) * 1001)
+    assert "over 1,000,000 characters" in records[0].fault and not any(record.fault for record in records[1:])
+
+
+def test_all_json_lines_get_the_same_keys(tmp_path):
+    lines = ['{"en": "a"}'] * 40 + ['{"en": "b", "score": 5, "image": "late.jpg"}', "{oops"]
+    records, written = round_trip(tmp_path / "t.jsonl", "\n".join(lines).encode())
+    assert {tuple(json.loads(line))[-3:] for line in written.splitlines()} == {("translation_2", "score_2", "error_2")}
+    assert records[40].image == "late.jpg"

@@ -2,31 +2,30 @@
 
 from pathlib import Path
 
-from mmnmt_tf.data.tables.base import Cells, Columns, Layout, Record, Result, Table
+from mmnmt_tf.data.tables.base import Record, Result, Table
+from mmnmt_tf.data.tables.columns import Cells, Columns, Layout
 from mmnmt_tf.data.tables.delimited import DelimitedTable
 from mmnmt_tf.data.tables.json_lines import JsonLinesTable
-from mmnmt_tf.data.tables.workbook import WorkbookTable
 from mmnmt_tf.errors import InputError
 
 __all__ = ["Cells", "Columns", "Layout", "Record", "Result", "Table", "open_table", "table_class"]
 
-_BY_ENDING: dict[str, type[Table]] = {
-    ".jsonl": JsonLinesTable,
-    ".ndjson": JsonLinesTable,
-    ".json": JsonLinesTable,
-    ".xlsx": WorkbookTable,
-}
+_OTHER_KINDS = (".xls", ".xlsm", ".xlsb", ".ods", ".numbers", ".parquet", ".pq", ".feather", ".arrow", ".orc")
 
 
 def table_class(path: Path) -> type[Table]:
-    if path.suffix.lower() in (".xls", ".xlsm", ".xlsb", ".ods", ".numbers"):
-        raise InputError(f"{path}: tables of this kind are not read or written. Use .xlsx, .csv, .tsv or .jsonl.")
-    return _BY_ENDING.get(path.suffix.lower(), DelimitedTable)
+    if (ending := path.suffix.lower()) in _OTHER_KINDS:
+        raise InputError(f"{path}: {ending} tables are not read or written. Save it as .xlsx, .csv, .tsv or .jsonl.")
+    if ending == ".xlsx":
+        from mmnmt_tf.data.tables.workbook import WorkbookTable  # openpyxl is slow to import
+
+        return WorkbookTable
+    return JsonLinesTable if ending in (".jsonl", ".ndjson", ".json") else DelimitedTable
 
 
-def open_table(path: Path, layout: Layout) -> Table:
-    """Finds the header, and leaves the rows to be read once."""
+def open_table(path: Path, layout: Layout, encoding: str | None = None) -> Table:
+    """Finds the header, and leaves the rows to be read once. Text is UTF-8 unless `encoding` names another."""
     try:
-        return table_class(path)(path, layout)
+        return table_class(path)(path, layout, encoding)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}. Check the path.") from None

@@ -1,63 +1,15 @@
 """What all kinds of table have in common."""
 
 import itertools
-import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
-from mmnmt_tf.errors import InputError
+from mmnmt_tf.data.tables.columns import Cells, Layout, plain_name
 
-HEADER_WITHIN = 30  # rows, so that a title and notes may stand above it
-
-Cells = Sequence[str]
-
-
-class Layout(ABC):
-    """Says which row is the header, and which columns are wanted."""
-
-    @abstractmethod
-    def find_header(self, rows: Sequence[Cells]) -> int | None:
-        """Its index among a table's first rows."""
-
-    @abstractmethod
-    def places(self, header: Cells, origin: str) -> dict[str, int]:
-        """Where each of "source", "target" and "image" stands."""
-
-    @abstractmethod
-    def places_without_header(self, rows: Sequence[Cells], origin: str) -> dict[str, int]: ...
-
-
-@dataclass
-class Columns(Layout):
-    """The names to look for."""
-
-    source: str
-    target: str | None = None
-    image: str | None = None  # None: `image`, if the table has such a column
-
-    def find_header(self, rows: Sequence[Cells]) -> int | None:
-        return next((index for index, row in enumerate(rows) if any(same_name(c, self.source) for c in row)), None)
-
-    def places_without_header(self, rows: Sequence[Cells], origin: str) -> dict[str, int]:
-        raise missing_column(
-            origin, "source", self.source, max(rows[:3], key=lambda row: sum(map(bool, row)), default=[])
-        )
-
-    def places(self, header: Cells, origin: str) -> dict[str, int]:
-        places = {}
-        for role, name in {"source": self.source, "target": self.target, "image": self.image or "image"}.items():
-            found = [place for place, cell in enumerate(header) if name and same_name(cell, name)]
-            if len(found) > 1:
-                raise InputError(f"{origin}: {len(found)} columns are called {name}. Rename all but one.")
-            if found:
-                places[role] = found[0]
-            elif getattr(self, role):
-                raise missing_column(origin, role, str(name), header)
-        return places
+NEVER_CALCULATED = "#FORMULA!"  # stands for a formula whose value the file lacks
+_ERROR_VALUES = {"#N/A", "#NAME?", "#DIV/0!", "#NULL!", "#NUM!", "#REF!", "#VALUE!", "#SPILL!", "#CALC!", "#ERROR!"}
 
 
 class Record(NamedTuple):
@@ -78,46 +30,42 @@ class Result(NamedTuple):
     error: str = ""
 
 
-Writer = Callable[[Iterable[tuple[Record, Result]]], None]
+Chunks = Iterable[Iterable[tuple[Record, Result]]]
 
 
 class Table(ABC):
     unit = "line"  # what a record's number counts
+    is_text = True  # so that it can be printed
     header: Cells = ()
 
     @abstractmethod
-    def __init__(self, path: Path, layout: Layout) -> None: ...
+    def __init__(self, path: Path, layout: Layout, encoding: str | None) -> None: ...
 
     @abstractmethod
     def records(self) -> Iterator[Record]:
         """Every row below the header, empty ones too."""
 
     @abstractmethod
-    def writing(self, out: Path | None) -> AbstractContextManager[Writer]:
-        """Writes the table again with the results added, to `out` or to standard output."""
+    def write(self, chunks: Chunks, file: IO[bytes], ending: str) -> None:
+        """Writes the table again with the results added. `ending` is that of the file's name, if it has one."""
 
-
-def same_name(cell: object, name: str) -> bool:
-    first, second = (unicodedata.normalize("NFKC", str(each)).strip().casefold() for each in (cell, name))
-    return first == second
-
-
-def missing_column(origin: str, role: str, name: str, header: Iterable[object]) -> InputError:
-    names = ", ".join(str(cell).strip()[:30] for cell in itertools.islice(filter(None, header), 20))
-    found = f"It has: {names}" if names else "It is empty"
-    fix = f"Add a header, or name another with --{role}-column (in a config, data.{role}_column)"
-    return InputError(f"{origin} has no column called {name}. {found}. {fix}.")
-
-
-def added_names(header: Sequence[object]) -> list[str]:
-    """`translation`, `score` and `error`, numbered if the table has such a column already."""
-    for suffix in itertools.chain([""], (f"_{number}" for number in itertools.count(2))):
-        names = [name + suffix for name in Result._fields]
-        if not any(same_name(cell, name) for cell in header for name in names):
-            break
-    return names
+    def added_names(self) -> list[str]:
+        """`translation`, `score` and `error`, numbered if the table has such a column already."""
+        taken = set(map(plain_name, self.header))
+        suffixes = itertools.chain([""], (f"_{number}" for number in itertools.count(2)))
+        return next(filter(taken.isdisjoint, ([name + suffix for name in Result._fields] for suffix in suffixes)))
 
 
 def record_of(number: int, kept: Any, cells: Cells, places: dict[str, int]) -> Record:
     texts: dict[str, Any] = {role: cells[place] for role, place in places.items() if place < len(cells)}
-    return Record(number, kept, cells=cells, **texts)
+    record = Record(number, kept, cells=cells, **texts)
+    return record._replace(fault=cell_fault(record.source) or cell_fault(record.target))
+
+
+def cell_fault(cell: str) -> str | None:
+    """What is wrong with a cell in which a spreadsheet has put something else than the user's text."""
+    if cell == NEVER_CALCULATED:
+        return "the file holds no text for this formula. Open it in a spreadsheet and save it, or type the text."
+    if cell in _ERROR_VALUES:
+        return f"{cell} is an error value or a picture, not text. Mend its formula, or type the text."
+    return None

@@ -4,34 +4,39 @@ import csv
 import itertools
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
-from mmnmt_tf.data.tables.base import HEADER_WITHIN, Layout, Record, Result, Table, Writer, added_names, record_of
-from mmnmt_tf.data.tables.text_files import BYTE_ORDER_MARK, lines_with_ends, output, without_end, write_now
+from mmnmt_tf.data.tables.base import Chunks, Record, Result, Table, record_of
+from mmnmt_tf.data.tables.columns import HEADER_WITHIN, Layout
+from mmnmt_tf.data.tables.text_files import BYTE_ORDER_MARK, lines_with_ends, without_end
+from mmnmt_tf.outputs import write_now
+from mmnmt_tf.text.lines import MAX_LINE_BYTES
 
 _DELIMITERS = "\t;,|"  # a tie goes to the first, since a comma is the likeliest to be part of the text
 _FORMULA_STARTS = ("=", "+", "-", "@")
+
+csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))  # a cell that we only copy may be as long as a line
 
 
 class _Row(NamedTuple):
     number: int
     text: str  # with its line end
     cells: list[str]
-    quotes_match: bool
+    quotes_match: bool = True
+    too_long: bool = False
 
 
 class DelimitedTable(Table):
-    def __init__(self, path: Path, layout: Layout) -> None:
-        lines = lines_with_ends(path)
+    def __init__(self, path: Path, layout: Layout, encoding: str | None) -> None:
+        lines = lines_with_ends(path, encoding)
         start = list(itertools.islice(lines, 2 * HEADER_WITHIN)) or [""]
         self._mark = BYTE_ORDER_MARK if start[0].startswith(BYTE_ORDER_MARK) else ""
         start[0] = start[0].removeprefix(BYTE_ORDER_MARK)
         self._delimiter, rows = _likeliest_reading(start, layout, path)
         index = layout.find_header([row.cells for row in rows])
         if index is None:
-            self._header = _Row(int(start[0].startswith("sep=")), "", [], quotes_match=True)  # Excel's hint is no row
+            self._header = _Row(int(start[0].startswith("sep=")), "", [])  # Excel's hint is no row
             self._places = layout.places_without_header([row.cells for row in rows], str(path))
         else:
             self._header = rows[index]
@@ -46,7 +51,12 @@ class DelimitedTable(Table):
         width = len(self._header.cells)
         for row in self._rows:
             record = record_of(row.number, row, row.cells, self._places)
-            if not row.quotes_match and self._delimiter != "\t" and width != 1:  # a TSV often has no quoting at all
+            if row.too_long:
+                fault = (
+                    f"a cell in quotation marks goes on for over {MAX_LINE_BYTES:,} characters. Close or shorten it."
+                )
+                record = record._replace(fault=fault)
+            elif not row.quotes_match and self._delimiter != "\t" and width != 1:  # a TSV often has no quoting at all
                 fault = 'a quotation mark is out of place. Put the cell in "…", and double each " inside it.'
                 record = record._replace(fault=fault)
             elif width and any(cell.strip() for cell in row.cells[width:]):
@@ -55,14 +65,11 @@ class DelimitedTable(Table):
                 record = record._replace(fault=fault)
             yield record
 
-    @contextmanager
-    def writing(self, out: Path | None) -> Iterator[Writer]:
-        def write(rows: Iterable[tuple[Record, Result]]) -> None:
-            write_now(file, "".join(self._line(record.kept, _cells(result)) for record, result in rows))
-
-        with output(out) as file:
-            write_now(file, self._mark + self._title + self._line(self._header, added_names(self._header.cells)))
-            yield write
+    def write(self, chunks: Chunks, file: IO[bytes], ending: str) -> None:
+        mark = BYTE_ORDER_MARK if ending == ".csv" else self._mark  # without it, Excel takes UTF-8 for a code page
+        write_now(file, mark + self._title + self._line(self._header, self.added_names()))
+        for chunk in chunks:
+            write_now(file, "".join(self._line(record.kept, _cells(result)) for record, result in chunk))
 
     def _line(self, row: _Row, added: Sequence[str]) -> str:
         width, text = len(self._header.cells), without_end(row.text)
@@ -117,12 +124,20 @@ def _rows(lines: Iterable[str], delimiter: str) -> Iterator[_Row]:
         taken.clear()
         try:
             cells = next(csv.reader(feed(), delimiter=delimiter, skipinitialspace=True, strict=True))
-            row = _Row(number, "".join(taken), cells, quotes_match=True)
         except StopIteration:
             return
         except csv.Error:
+            cells = None
+        if cells is None or (delimiter == "\t" and _are_whole_rows(taken, cells)):
+            too_long = sum(map(len, taken)) > MAX_LINE_BYTES
             again.extendleft(reversed(taken[1:]))
             del taken[1:]
-            row = _Row(number, taken[0], without_end(taken[0]).split(delimiter), quotes_match=False)
+            yield _Row(number, taken[0], without_end(taken[0]).split(delimiter), False, too_long)
+        else:
+            yield _Row(number, "".join(taken), cells)
         number += len(taken)
-        yield row
+
+
+def _are_whole_rows(lines: list[str], cells: list[str]) -> bool:
+    """In a TSV that quotes nothing, one row may start with " and a later one end with it. Each still has its tabs."""
+    return len(lines) > 1 and all(line.count("\t") >= max(len(cells) - 1, 1) for line in lines if line.strip())

@@ -3,63 +3,60 @@
 import itertools
 import json
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-from mmnmt_tf.data.tables.base import (
-    HEADER_WITHIN,
-    Layout,
-    Record,
-    Result,
-    Table,
-    Writer,
-    added_names,
-    record_of,
-    same_name,
-)
-from mmnmt_tf.data.tables.text_files import BYTE_ORDER_MARK, lines_with_ends, output, without_end, write_now
+from mmnmt_tf.data.tables.base import Chunks, Record, Table, record_of
+from mmnmt_tf.data.tables.columns import HEADER_WITHIN, Layout, plain_name
+from mmnmt_tf.data.tables.text_files import BYTE_ORDER_MARK, lines_with_ends, without_end
 from mmnmt_tf.errors import InputError
+from mmnmt_tf.outputs import write_now
 
 
 class JsonLinesTable(Table):
-    def __init__(self, path: Path, layout: Layout) -> None:
-        lines = (line.removeprefix(BYTE_ORDER_MARK) for line in lines_with_ends(path))
+    """Its header is the keys of all its lines."""
+
+    def __init__(self, path: Path, layout: Layout, encoding: str | None) -> None:
+        lines = _lines(path, encoding)
         start = list(itertools.islice(lines, HEADER_WITHIN))
-        keys = {key.strip().casefold(): key for line in start for key in _object(line) or ()}
-        if not keys:
+        if not _keys(start):
             raise InputError(f'{path} is not JSON Lines. Write one object on each line, such as {{"en": "A dog."}}.')
-        self.header, self._lines, self._layout = list(keys.values()), itertools.chain(start, lines), layout
-        layout.places(self.header, str(path))
+        self.header = _keys(_lines(path, encoding) if path.is_file() else start)  # a pipe can be read only once
+        self._wanted = {role: self.header[place] for role, place in layout.places(self.header, str(path)).items()}
+        self._lines = itertools.chain(start, lines)
 
     def records(self) -> Iterator[Record]:
         for number, line in enumerate(self._lines, 1):
-            entries = _object(line)
-            if entries is None:
-                yield Record(number, line, fault="this is not one JSON object. Mend it." if line.strip() else None)
-                continue
-            keys = [*entries, *(key for key in self.header if not any(same_name(key, own) for own in entries))]
-            try:
-                places = self._layout.places(keys, "this")
-            except InputError:
-                places = {}
-            if not places or any(places.get(role, 0) >= len(entries) for role in ("source", "target")):
-                yield Record(number, line, fault="this must have the same keys for its text as the other lines, once.")
-                continue
-            places = {role: place for role, place in places.items() if place < len(entries)}
-            cells = list(entries.values())
-            if any(isinstance(cells[place], dict | list | bool) for place in places.values()):
-                yield Record(number, line, fault="a caption or a photo's name is not a string. Put it in quotes.")
+            if (entries := _object(line)) is not None:
+                yield self._record(number, line, entries)
             else:
-                yield record_of(number, line, [str(cell or "") for cell in cells], places)
+                yield Record(number, line, fault="this is not one JSON object. Mend it." if line.strip() else None)
 
-    @contextmanager
-    def writing(self, out: Path | None) -> Iterator[Writer]:
-        def write(rows: Iterable[tuple[Record, Result]]) -> None:
-            write_now(file, "".join(_line(record.kept, result) for record, result in rows))
+    def _record(self, number: int, line: str, entries: dict[str, Any]) -> Record:
+        keys, values, places = list(map(plain_name, entries)), list(entries.values()), {}
+        for role, name in self._wanted.items():
+            if keys.count(plain_name(name)) == 1:
+                places[role] = keys.index(plain_name(name))
+            elif role != "image" or plain_name(name) in keys:
+                return Record(number, line, fault=f"this must have {name} among its keys, once.")
+        if any(isinstance(values[place], dict | list | bool) for place in places.values()):
+            return Record(number, line, fault="a caption or a photo's name is not a string. Put it in quotes.")
+        return record_of(number, line, [value if isinstance(value, str) else "" for value in values], places)
 
-        with output(out) as file:
-            yield write
+    def write(self, chunks: Chunks, file: IO[bytes], ending: str) -> None:
+        names = self.added_names()
+        for chunk in chunks:
+            lines = (_line(record.kept, dict(zip(names, result, strict=True))) for record, result in chunk)
+            write_now(file, "".join(lines))
+
+
+def _lines(path: Path, encoding: str | None) -> Iterator[str]:
+    return (line.removeprefix(BYTE_ORDER_MARK) for line in lines_with_ends(path, encoding))
+
+
+def _keys(lines: Iterable[str]) -> list[str]:
+    return list({plain_name(key): key for line in lines for key in _object(line) or ()}.values())
 
 
 def _object(line: str) -> dict[str, Any] | None:
@@ -70,12 +67,12 @@ def _object(line: str) -> dict[str, Any] | None:
     return None
 
 
-def _line(line: str, result: Result) -> str:
+def _line(line: str, added: dict[str, Any]) -> str:
     if not line.strip():
         return line
     text, entries = without_end(line), _object(line)
     end = line.removeprefix(text) or "\n"
     if entries is None:
-        return json.dumps({"line": text, **result._asdict()}, ensure_ascii=False) + end
-    added = json.dumps(dict(zip(added_names(list(entries)), result, strict=True)), ensure_ascii=False)
-    return text.rstrip().removesuffix("}") + (", " if entries else "") + added.removeprefix("{") + end
+        return json.dumps({"line": text, **added}, ensure_ascii=False) + end
+    ours = json.dumps(added, ensure_ascii=False).removeprefix("{")
+    return text.rstrip().removesuffix("}") + (", " if entries else "") + ours + end

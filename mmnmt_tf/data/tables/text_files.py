@@ -1,38 +1,42 @@
-"""Reading and writing a text table so that each of its bytes comes back."""
+"""Reading a text table so that each of its characters comes back."""
 
-import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import IO
 
 from mmnmt_tf.errors import InputError
-from mmnmt_tf.text.lines import MAX_LINE_BYTES
+from mmnmt_tf.text.lines import MAX_LINE_BYTES, NOT_TEXT, opened
 
 BYTE_ORDER_MARK = "\ufeff"
 
 
-def lines_with_ends(path: Path) -> Iterator[str]:
-    """Bytes that are not UTF-8 pass, to be named by row, and to be written back."""
-    with path.open(encoding="utf-8", errors="surrogateescape", newline="") as file:
-        for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), ""), 1):
-            if len(line) > MAX_LINE_BYTES:
-                raise InputError(f"{path}, line {number}: this is over the limit of {MAX_LINE_BYTES:,} bytes.")
-            if number == 1 and "\0" in line:
-                raise InputError(f"{path}, line 1: this is not UTF-8 text. Save it as CSV UTF-8, or as .xlsx.")
-            yield line
+class WrongEncoding(InputError):
+    def __init__(self, place: str, encoding: str | None) -> None:
+        self.place = place
+        super().__init__(
+            f"{place}: this is not {encoding or 'UTF-8'} text. Name the table's encoding with --encoding (in a config, "
+            'data.encoding): windows-1252 for Excel\'s "CSV" in western Europe and America, or utf-16 for its '
+            '"Unicode Text". Or save it as CSV UTF-8, or as .xlsx.'
+        )
+
+
+def lines_with_ends(path: Path, encoding: str | None) -> Iterator[str]:
+    try:
+        # A byte that does not fit becomes a lone surrogate, so that its line can be named.
+        with opened(path, "rt", encoding=encoding or "utf-8", errors="surrogateescape", newline="") as file:
+            for number, line in enumerate(iter(lambda: file.readline(MAX_LINE_BYTES + 1), ""), 1):
+                if NOT_TEXT.search(line):
+                    raise WrongEncoding(f"{path}, line {number}", encoding)
+                if number == 1 and line.startswith("ï»¿"):  # UTF-8's byte-order mark, misread
+                    raise InputError(f"{path}, line 1: this is UTF-8 text, not {encoding}. Leave out --encoding.")
+                if len(line) > MAX_LINE_BYTES:
+                    limit = f"the limit of {MAX_LINE_BYTES:,} characters"
+                    raise InputError(f"{path}, line {number}: this is over {limit}. Shorten its longest cell.")
+                yield line
+    except UnicodeError:
+        raise WrongEncoding(str(path), encoding) from None
+    except LookupError:
+        raise InputError(f"{path}: there is no encoding {encoding}. Name one such as windows-1252 or utf-16.") from None
 
 
 def without_end(line: str) -> str:
     return line.rstrip("\r\n")
-
-
-@contextmanager
-def output(out: Path | None) -> Iterator[IO[bytes]]:
-    with out.open("wb") if out else nullcontext(sys.stdout.buffer) as file:
-        yield file
-
-
-def write_now(file: IO[bytes], text: str) -> None:
-    file.write(text.encode(errors="surrogateescape"))
-    file.flush()

@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mmnmt_tf.data.tables import Record, Table
+from mmnmt_tf.data.tables.base import cell_fault
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.images.photos import check_photo
 from mmnmt_tf.images.store import FeatureStore
 from mmnmt_tf.runs.folder import RunFolder
-from mmnmt_tf.text.lines import check_aligned
+from mmnmt_tf.text.lines import check_aligned, printable
 from mmnmt_tf.text.sentences import MAX_PIECES, TOO_MANY_PIECES, tokenize_line
 from mmnmt_tf.text.tokenizers import make_tokenizer
 
@@ -53,9 +54,8 @@ def line_rows(
 class RowChecker:
     def __init__(self, runs: Sequence[Path], has_features: bool = False) -> None:
         configs = [RunFolder(run).config() for run in runs]
-        multimodal = [config for config in configs if config.model.multimodal]
-        self._reads_photos = bool(multimodal) and not has_features
-        self._needs_photo = any(config.data.missing_images != "mask" for config in multimodal)
+        self._reads_photos = any(config.model.multimodal for config in configs) and not has_features
+        self._needs_photo = any(config.needs_photo for config in configs)
         self._tokenizer = make_tokenizer(configs[0].data.source_language, configs[0].text)
         self._count_pieces = RunFolder(runs[0]).piece_counter() if configs[0].text.subwords != "none" else None
         self._check_photo = lru_cache(maxsize=1000)(check_photo)  # a photo often has several captions
@@ -65,7 +65,7 @@ class RowChecker:
         try:
             self._check(row)
         except InputError as error:
-            return row._replace(error=str(error))
+            return row._replace(error=printable(str(error)))
         return row
 
     def _check(self, row: Row) -> None:
@@ -77,6 +77,8 @@ class RowChecker:
         if not self._reads_photos:
             return
         place = row.photo_place or row.place
+        if fault := cell_fault(row.record.image):
+            raise InputError(f"{place}, the photo's name: {fault}")
         if row.photo:
             try:
                 self._check_photo(row.photo)

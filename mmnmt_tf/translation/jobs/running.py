@@ -3,20 +3,17 @@
 import itertools
 import logging
 import time
-from collections.abc import Callable, Iterable, Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Iterator
 
 from mmnmt_tf.errors import InputError
+from mmnmt_tf.translation.jobs.journal import Found, Translate
 from mmnmt_tf.translation.jobs.rows import Row, RowChecker
-
-if TYPE_CHECKING:
-    from mmnmt_tf.translation.translator import Hypothesis
 
 log = logging.getLogger(__name__)
 
 CHUNK = 1024  # rows: enough to fill batches with sentences of like length
 _REPORT_SECONDS = 10
-Translated = list[tuple[Row, list["Hypothesis"]]]  # a bad row has no hypothesis
+Translated = list[tuple[Row, Found]]  # nothing is found for a bad row
 
 
 def refuse_bad_rows(rows: Iterable[Row | None], checker: RowChecker) -> int:
@@ -32,30 +29,30 @@ def refuse_bad_rows(rows: Iterable[Row | None], checker: RowChecker) -> int:
     return count
 
 
-def checked_chunks(rows: Iterator[Row | None], checker: RowChecker | None, keep_going: bool) -> Iterator[list[Row]]:
-    """`checker` is None for rows that have passed already. With `keep_going`, the error comes after the last chunk."""
-    faults = 0
-    for chunk in _chunks(rows):
-        if checker:
-            chunk = list(map(checker.checked, chunk))
-            errors = [row.error for row in chunk if row.error]
-            if errors and not keep_going:
-                refuse_bad_rows(itertools.chain(chunk, rows), checker)
-            for error in errors:
-                log.error(error)
-            faults += len(errors)
-        yield chunk
-    if faults:
-        raise BadRows(f"{_bad_rows(faults)}. All others are translated.")
+class Chunker:
+    """`checker` is None for rows that have passed already. With `keep_going`, bad rows are only named and counted."""
+
+    def __init__(self, checker: RowChecker | None, keep_going: bool) -> None:
+        self._checker, self._keep_going, self.faults = checker, keep_going, 0
+
+    def chunks(self, rows: Iterator[Row | None]) -> Iterator[list[Row]]:
+        for chunk in _chunks(rows):
+            if self._checker:
+                chunk = list(map(self._checker.checked, chunk))
+                errors = [row.error for row in chunk if row.error]
+                if errors and not self._keep_going:
+                    refuse_bad_rows(itertools.chain(chunk, rows), self._checker)
+                for error in errors:
+                    log.error(error)
+                self.faults += len(errors)
+            yield chunk
+
+    def report_faults(self) -> None:
+        if self.faults:
+            raise InputError(f"{_bad_rows(self.faults)}. All others are translated.")
 
 
-class BadRows(InputError):
-    """The output is whole, but for these rows."""
-
-
-def translated_chunks(
-    chunks: Iterable[list[Row]], translate: Callable[[list[Row]], list[list["Hypothesis"]]], total: int | None
-) -> Iterator[Translated]:
+def translated_chunks(chunks: Iterable[list[Row]], translate: Translate, total: int | None) -> Iterator[Translated]:
     done, progress = 0, _Progress("Translated", total)
     for chunk in chunks:
         good = [row for row in chunk if not row.error]

@@ -40,14 +40,13 @@ class Sources:
 
         given = self.images or self.features or self.image
         configs = {run: RunFolder(run).config() for run in runs}
-        multimodal = {run: config for run, config in configs.items() if config.model.multimodal}
-        needing = [run for run, config in multimodal.items() if config.data.missing_images != "mask"]
+        needing = [run for run, config in configs.items() if config.needs_photo]
         if needing and not given:
             raise InputError(
                 f"{needing[0]} is multimodal and needs photos. "
                 "Add --images LIST --image-dir DIR, or --features FILE.npy, or --image PHOTO for --text."
             )
-        if not (multimodal and given):
+        if not (given and any(config.model.multimodal for config in configs.values())):
             return None
         if self.features:
             store = FeatureStore(self.features)
@@ -73,7 +72,10 @@ def load_translator(runs: Sequence[Path], glossary: Path | None = None) -> "Tran
     from mmnmt_tf.runs.folder import RunFolder
     from mmnmt_tf.translation.glossary import glossary_for
 
-    terms = glossary_for(RunFolder(runs[0]), glossary)  # first, so that a refusal is quick
+    return translator_with_terms(runs, glossary_for(RunFolder(runs[0]), glossary))
+
+
+def translator_with_terms(runs: Sequence[Path], terms: dict[str, str] | None) -> "Translator":
     start_tensorflow()
     from mmnmt_tf.translation.pipeline import Pipeline
     from mmnmt_tf.translation.translator import Translator
