@@ -1,30 +1,58 @@
-"""Makes a finished run the model that the package ships: python tools/ship_model.py RUN"""
+"""Copies a finished run into the package as a preset, with its weights in float16. Its card is written by hand.
 
+python tools/ship_model.py runs/small en-de-small --data data
+"""
+
+import argparse
+import json
 import shutil
+import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 
 from mmnmt_tf.config import dump_config, with_values
+from mmnmt_tf.pretrained.presets import FOLDER
 from mmnmt_tf.runs.folder import RunFolder
+from mmnmt_tf.storage import write_text
 
-MOST_BYTES = 12_000_000
+TERMS = "non-commercial research and education"  # those of Multi30K
 
 
-def ship(run: RunFolder, out: RunFolder) -> None:
-    out.path.mkdir(parents=True, exist_ok=True)
+def ship(run: RunFolder, preset: RunFolder) -> None:
+    preset.path.mkdir(exist_ok=True)
     for path in [run.manifest_file, *run.vocabulary_files()]:
-        shutil.copyfile(path, out.path / path.name)
-    # The training files and the parent are paths on the machine that trained it.
+        shutil.copyfile(path, preset.path / path.name)
+    # Without the paths of the machine that trained it.
     portable = with_values(run.config(), {"data.train": [{}], "train.init_from": None})
-    out.config_file.write_text(dump_config(portable), encoding="utf-8")
-    arrays = run.read_arrays(run.model_file)
-    halved = {name: array.astype(np.float16) if array.dtype == np.float32 else array for name, array in arrays.items()}
-    out.write_arrays(out.model_file, halved, steps=run.steps_in(run.model_file))
-    size = sum(path.stat().st_size for path in out.path.iterdir())
-    if size > MOST_BYTES:
-        sys.exit(f"{out} has {size:,} bytes, and may have {MOST_BYTES:,}.")
+    write_text(preset.config_file, dump_config(portable))
+    halved = {name: array.astype(np.float16) for name, array in run.read_arrays(run.model_file).items()}
+    preset.write_arrays(preset.model_file, halved, steps=run.steps_in(run.model_file))
+
+
+def record_scores(preset: RunFolder, data: Path) -> None:
+    """Those of the weights as they are shipped, for `mmnmt models`."""
+    command = [sys.executable, "-m", "mmnmt_tf", "test", str(preset.path), f"--data={data}", "--format=json"]
+    rows, config = json.loads(subprocess.check_output(command)), preset.config()
+    card = {
+        "languages": f"{config.data.source_language} to {config.data.target_language}",
+        "base": config.model.base,
+        "bleu": {row["test_set"]: round(row["tokenized"]["bleu"], 2) for row in rows},
+        "terms": TERMS,
+    }
+    preset.write_manifest(**preset.manifest() | {"card": card})
+    for row in rows:
+        print(
+            f"Test {row['test_set']}: BLEU {row['tokenized']['bleu']:.2f}, cased sacreBLEU {row['cased']['bleu']:.2f}"
+        )
 
 
 if __name__ == "__main__":
-    ship(RunFolder(sys.argv[1]), RunFolder("en-de"))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("run", type=Path)
+    parser.add_argument("name")
+    parser.add_argument("--data", type=Path, default=Path("data"), help="Multi30K's folder.")
+    args = parser.parse_args()
+    ship(RunFolder(args.run), shipped := RunFolder(FOLDER / args.name))
+    record_scores(shipped, args.data)

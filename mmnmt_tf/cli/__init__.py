@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from mmnmt_tf.cli import analysis, features, serving, text, training, translating
+from mmnmt_tf.cli import analysis, features, models, serving, text, training, translating
 from mmnmt_tf.errors import InputError, Interrupted
 from mmnmt_tf.outputs import refuse_overwriting
 from mmnmt_tf.runtime import show_progress, start_tensorflow
@@ -79,6 +79,6 @@ def main(plugins: tuple[Path, ...]) -> None:
         spec.loader.exec_module(importlib.util.module_from_spec(spec))
 
 
-for _module in (training, translating, features, text, analysis, serving):
+for _module in (training, translating, models, features, text, analysis, serving):
     for _command in _module.COMMANDS:
         main.add_command(_command)

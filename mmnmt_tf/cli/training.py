@@ -39,6 +39,7 @@ def train(
 @options.source_column
 @click.option("--target-column", help="The table's translations.  [default: the run's target language]")
 @options.image_column
+@options.encoding
 @click.option("--image-dir", type=options.PATH, help="The photos' folder.  [default: the table's]")
 @options.settings
 def finetune(

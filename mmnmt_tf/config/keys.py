@@ -14,7 +14,7 @@ Differences = dict[str, tuple[Any, Any]]
 # Each entry is a key, or how some keys begin.
 TEXT_KEYS = ("text.tokenizer", "text.lowercase", "text.caseless_source", "text.subwords", "text.joint", "text.literals")
 _FILE_KEYS = ("data.train.", "data.val.", "data.test.", "data.image_dir", "data.hide_words", "decode.dictionary")
-_COLUMN_KEYS = ("data.source_column", "data.target_column", "data.image_column")
+_COLUMN_KEYS = ("data.source_column", "data.target_column", "data.image_column", "data.encoding")
 _HARMLESS_KEYS = ("train.checkpoint_every", "train.log_every", "train.xla", "train.distribute", "train.init_from")
 
 

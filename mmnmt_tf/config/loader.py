@@ -141,7 +141,8 @@ def _setting(key: str, text: str | None, origin: str, folder: Path) -> Setting:
         raise _unknown_key(key, origin)
     is_path = Path in get_args(_FIELDS[key].annotation) or (key in _NAME_OR_PATH and text not in _NAME_OR_PATH[key])
     is_preset = key == "train.init_from" and text in PRESETS and not (folder / text).is_dir()
-    if text is not None and is_path and not is_preset:
+    is_folder = key == "model.base" and text is not None and (folder / user_path(text)).is_dir()
+    if text is not None and (is_folder or (is_path and not is_preset)):
         text = str((folder / user_path(text)).absolute())
     return Setting(text, origin)
 

@@ -3,10 +3,13 @@
 from collections.abc import Iterator
 
 from mmnmt_tf.config.schema import Config, ModelConfig, SplitFiles
+from mmnmt_tf.pretrained.t5 import LANGUAGES
 
 Conflict = tuple[str, str]  # the key to blame, and the fix
 _RECURRENT_KEYS = "cell layer_norm orthogonal input_feeding conditional deep_output scorer scorer_rank"
 _RECURRENT_DROPOUTS = "annotation_dropout output_dropout variational_dropout"
+_TRANSFORMER_KEYS = "decoder_layers heads feed_forward_size positions"
+_SHAPE_KEYS = "hidden_size embedding_size encoder_layers scale_embeddings tie_embeddings output"
 
 
 def unused_keys(config: Config) -> dict[str, tuple[str, str]]:
@@ -21,7 +24,9 @@ def unused_keys(config: Config) -> dict[str, tuple[str, str]]:
         (model.pre_attention == "mcb" or ">" in model.pre_attention, "pre_attention_size", "pre_attention", "mcb"),
         (model.output in ("nce", "sampled"), "output_samples", "output", "sampled"),
         (model.architecture == "recurrent", f"{_RECURRENT_KEYS} {_RECURRENT_DROPOUTS}", "architecture", "recurrent"),
-        (model.architecture == "transformer", "decoder_layers heads feed_forward_size", "architecture", "transformer"),
+        (model.architecture == "transformer", _TRANSFORMER_KEYS, "architecture", "transformer"),
+        (model.base is not None, "adapter_rank", "base", "a pretrained model"),
+        (model.base is None, f"{_TRANSFORMER_KEYS} {_SHAPE_KEYS}", "base", "null"),
     ]
     return {
         f"model.{name}": (f"model.{decided_by}", wanted)
@@ -37,7 +42,7 @@ def conflicts(config: Config) -> Iterator[Conflict]:
     needs_fusion = "needs a multimodal model: set model.fusion, or leave this out"
     words_only = "applies to whole words: set text.subwords to none, or leave this out"
     lossless, needs_lossless = text.tokenizer == "lossless", "needs text.tokenizer: lossless"
-    timed_decay = train.decay in ("cosine", "plateau")
+    timed_decay = train.decay in ("cosine", "linear", "plateau")
     rules = [
         (model.pre_attention != "none" and not model.multimodal, "model.pre_attention", needs_fusion),
         (model.fusion_normalize and not model.multimodal, "model.fusion_normalize", needs_fusion),
@@ -63,7 +68,7 @@ def conflicts(config: Config) -> Iterator[Conflict]:
         (lossless and data.hide_words, "data.hide_words", "needs text.tokenizer: moses. Use text.gaps instead"),
         (text.caseless_source and text.lowercase, "text.caseless_source", "needs text.lowercase: false"),
         (text.literals and not lossless, "text.literals", needs_lossless),
-        (decode.split_sentences and not lossless, "decode.split_sentences", needs_lossless),
+        (decode.split_sentences and text.tokenizer == "moses", "decode.split_sentences", needs_lossless),
         (text.gaps and not model.multimodal, "text.gaps", needs_fusion),
         (text.gap_words and not text.gaps, "text.gap_words", "needs text.gaps above 0"),
         (decode.guidance != 1 and data.missing_images != "mask", "decode.guidance", "needs data.missing_images: mask"),
@@ -79,16 +84,38 @@ def conflicts(config: Config) -> Iterator[Conflict]:
         (decode.dictionary and decode.unknown != "dictionary", "decode.dictionary", "needs decode.unknown: dictionary"),
         (train.decay == "inverse_sqrt" and not train.warmup_steps, "train.decay", "needs train.warmup_steps"),
         (timed_decay and not train.decay_steps, "train.decay", "needs train.decay_steps"),
-        (train.decay_steps and not timed_decay, "train.decay_steps", "needs train.decay: cosine or plateau"),
+        (train.decay_steps and not timed_decay, "train.decay_steps", "needs train.decay: cosine, linear or plateau"),
         (
-            train.decay == "cosine" and train.decay_steps and train.decay_steps <= train.warmup_steps,
+            train.decay in ("cosine", "linear") and train.decay_steps and train.decay_steps <= train.warmup_steps,
             "train.decay_steps",
             "must be above train.warmup_steps",
         ),
     ]
     yield from ((key, fix) for broken, key, fix in rules if broken)
     yield from _architecture_conflicts(model)
+    yield from _pretrained_conflicts(config)
     yield from _file_conflicts(config)
+
+
+def _pretrained_conflicts(config: Config) -> Iterator[Conflict]:
+    data, text, model = config.data, config.text, config.model
+    if model.base is None:
+        if text.tokenizer == "pretrained":
+            yield "text.tokenizer", "needs model.base"
+        return
+    as_in_the_recipe = model.architecture == "transformer" and text.tokenizer == "pretrained"
+    if not as_in_the_recipe or text.lowercase or text.subwords != "unigram":
+        yield "model.base", "needs the text settings and the architecture of pretrained.yaml: extend that"
+    if data.source_language != "en" or data.target_language not in LANGUAGES:
+        yield "model.base", f"translates only from en into {', '.join(LANGUAGES)}"
+    unsupported = {
+        "model.fusion": model.multimodal,
+        "text.sampling": text.sampling,
+        "text.caseless_source": text.caseless_source,
+        "data.hide_words": data.hide_words,
+        "train.label_smoothing": config.train.label_smoothing,
+    }
+    yield from ((key, "cannot be used with model.base") for key, is_set in unsupported.items() if is_set)
 
 
 def _architecture_conflicts(model: ModelConfig) -> Iterator[Conflict]:

@@ -74,6 +74,8 @@ class DataConfig(Section):
     """A table's column of translations. Unset: the target language's code."""
     image_column: str | None = None
     """A table's column of photo names. Unset: `image`."""
+    encoding: str | None = None
+    """That of a CSV, TSV or JSON Lines table, such as `windows-1252`. Unset: UTF-8."""
     image_dir: Path | None = None
     """Folder of the photos. Unset: a table's own folder, or else `images/` in `--data`."""
     missing_images: Literal["error", "skip", "mask"] = "error"
@@ -83,8 +85,8 @@ class DataConfig(Section):
 
 
 class TextConfig(Section):
-    tokenizer: Literal["moses", "lossless"] = "moses"
-    """`lossless` gives subwords the raw text, so that its spacing, its quotes and any script come back as they were."""
+    tokenizer: Literal["moses", "lossless", "pretrained"] = "moses"
+    """`lossless` gives subwords the raw text, so its spacing and quotes come back. `pretrained` is `model.base`'s."""
     lowercase: bool = True
     """Off: the model reads and writes cased text. BLEU is lower-cased either way."""
     caseless_source: bool = False
@@ -121,20 +123,26 @@ class ImagesConfig(Section):
 class ModelConfig(Section):
     architecture: Literal["recurrent", "transformer"] = "recurrent"
     """The paper's network, or a Transformer, whose `hidden_size` and `embedding_size` are equal."""
+    base: str | None = None
+    """A [pretrained](presets.md) T5, by its name on Hugging Face or as a folder. It decides the Transformer's shape."""
+    adapter_rank: Annotated[int, Field(ge=1, le=256)] = 16
+    """Rank of the update that each matrix of `base` learns. The matrices themselves stay as they are."""
     hidden_size: Width = 512
     """L: units of each recurrent layer and direction, and the width of attention."""
     embedding_size: Width = 512
     """E: width of word embeddings."""
     cell: Literal["lstm", "gru"] = "lstm"
     """Recurrent cell of the encoder and the decoder."""
-    encoder_layers: Annotated[int, Field(ge=1, le=16)] = 1
+    encoder_layers: Annotated[int, Field(ge=1, le=48)] = 1
     """Layers in the encoder; recurrent ones are bidirectional."""
-    decoder_layers: Annotated[int, Field(ge=1, le=16)] = 1
+    decoder_layers: Annotated[int, Field(ge=1, le=48)] = 1
     """Layers in a Transformer's decoder."""
     heads: Count = 4
     """A Transformer's attention heads."""
     feed_forward_size: Width | None = None
     """Width inside a Transformer's feed-forward sublayers. Unset: twice `hidden_size`."""
+    positions: Literal["sinusoidal", "relative"] = "sinusoidal"
+    """How a Transformer knows the order of words. `relative` is T5's way."""
     layer_norm: bool = False
     """Normalise the input and recurrent products of each cell."""
     orthogonal: bool = False
@@ -198,10 +206,10 @@ class TrainConfig(Section):
     """The rate after warm-up and before decay."""
     warmup_steps: Annotated[int, Field(ge=0)] = 0
     """Steps over which the rate rises linearly from 0."""
-    decay: Literal["none", "inverse_sqrt", "cosine", "plateau"] = "none"
-    """`plateau` halves the rate after each `decay_steps` without a better BLEU; `cosine` reaches 0 at `decay_steps`."""
+    decay: Literal["none", "inverse_sqrt", "cosine", "linear", "plateau"] = "none"
+    """`plateau` halves the rate after each `decay_steps` without a better BLEU. `cosine` and `linear` reach 0 there."""
     decay_steps: Count | None = None
-    """See `decay`. A cosine run ends there."""
+    """See `decay`. A cosine or linear run ends there."""
     l2: Annotated[float, Field(ge=0)] = 1e-5
     """δ: the loss gains δ/2 times the squared norm of all trained weights."""
     weight_decay: Annotated[float, Field(ge=0)] = 0.0
@@ -237,7 +245,7 @@ class TrainConfig(Section):
 
     @property
     def step_limit(self) -> int | None:
-        limits = self.max_steps, self.decay_steps if self.decay == "cosine" else None
+        limits = self.max_steps, self.decay_steps if self.decay in ("cosine", "linear") else None
         return min(filter(None, limits), default=None)
 
 

@@ -9,10 +9,10 @@ from mmnmt_tf.config import Config
 from mmnmt_tf.config.schema import SplitFiles
 from mmnmt_tf.data.multi30k import SPLITS, Multi30K
 from mmnmt_tf.data.photo_list import read_photo_list
-from mmnmt_tf.data.tables import Columns, open_table
+from mmnmt_tf.data.tables import Columns, open_table, table_class
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.images.store import FeatureStore
-from mmnmt_tf.text.lines import align_files, read_lines
+from mmnmt_tf.text.lines import align_files, printable, read_lines
 
 
 class Origin(NamedTuple):
@@ -92,7 +92,7 @@ def _read_table(config: Config, files: SplitFiles) -> Subcorpus:
         target=data.target_column or data.target_language,
         image=data.image_column or ("image" if required else None),
     )
-    table = open_table(files.table, columns)
+    table = open_table(files.table, columns, data.encoding if table_class(files.table).is_text else None)
     records = [each for each in table.records() if each.fault or each.source.strip() or each.target.strip()]
     origin = Origin(f"{files.table}, {table.unit}", [record.number for record in records])
     if faults := [f"{origin.of(pair)}: {record.fault}" for pair, record in enumerate(records) if record.fault]:
@@ -110,13 +110,16 @@ def _read_table(config: Config, files: SplitFiles) -> Subcorpus:
 def _those_found(config: Config, listed: list[Path | None], origin: Origin, image_dir: Path) -> list[Path | None]:
     found = [photo if photo and os.path.isfile(photo) else None for photo in listed]  # noqa: PTH113  A name may be too long.
     if not any(found):
+        first_name = printable(str(listed[0] or "this photo"))
         raise InputError(
-            f"{origin.of(0)}: neither {listed[0] or 'this photo'} nor any other in the list exists. Put the photos "
+            f"{origin.of(0)}: neither {first_name} nor any other in the list exists. Put the photos "
             f"in {image_dir}, or set data.image_dir. Multi30K's are on request from the authors of Flickr30K."
         )
     if None in found and config.data.missing_images == "error":
         first = found.index(None)
-        problem = f"the photo {listed[first]} does not exist" if listed[first] else "this names no photo"
+        problem = (
+            f"the photo {printable(str(listed[first]))} does not exist" if listed[first] else "this names no photo"
+        )
         raise InputError(
             f"{origin.of(first)}: {problem} ({found.count(None):,} of {len(found):,} are missing). Add them, "
             "or leave those lines out with --set data.missing_images=skip, or use their text alone with =mask."

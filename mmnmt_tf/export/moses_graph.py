@@ -13,20 +13,26 @@ from mmnmt_tf.export import re2
 from mmnmt_tf.text.codecs import whole_characters
 from mmnmt_tf.text.moses import AFTER_JOINING, BEFORE_JOINING, Moses, Rule
 from mmnmt_tf.text.tokenizers import Lossless, Tokenizer
-from mmnmt_tf.text.tokens import Tokens, shifted
+from mmnmt_tf.text.tokens import Tokens, matches, shifted
 
 _TRIM = ("^ +| +$", "")
-_matches = tf.strings.regex_full_match
 
 
 class GraphLossless:
     """`Lossless`, likewise."""
 
+    def __init__(self, lossless: Lossless) -> None:
+        self._keeps_line_breaks = lossless.keeps_line_breaks
+
     def tokenize(self, lines: tf.Tensor) -> tf.Tensor:
-        return _cleaned(lines, Lossless.replacements)
+        if not self._keeps_line_breaks:
+            return _cleaned(lines, Lossless.replacements)
+        parts = tf.strings.split(lines, "\n")
+        parts = parts.with_values(_cleaned(parts.values, Lossless.replacements))
+        return tf.strings.regex_replace(tf.strings.reduce_join(parts, axis=1, separator="\n"), r"^\n+$", "")
 
     def detokenize(self, lines: tf.Tensor) -> tf.Tensor:
-        return re2.rewrite(lines, [_white_space(), _TRIM])
+        return lines if self._keeps_line_breaks else re2.rewrite(lines, [_white_space(), _TRIM])
 
 
 class GraphMoses:
@@ -92,10 +98,10 @@ class GraphMoses:
         tokens = Tokens.of(text)
         following = tokens.neighbour(tokens.text, 1, "")
         stays = (
-            _matches(tokens.text, rf"\.+|{re2.one_of(abbreviations)}\.")
-            | (_matches(tokens.text, r".*\..*\.") & _matches(tokens.text, f".*[{re2.spans(tokenizer.IsAlpha)}].*"))
-            | _matches(following, f"[{re2.spans(tokenizer.IsLower)}].*")
-            | (_matches(tokens.text, rf"{re2.one_of(before_numbers)}\.") & _matches(following, "[0-9].*"))
+            matches(tokens.text, rf"\.+|{re2.one_of(abbreviations)}\.")
+            | (matches(tokens.text, r".*\..*\.") & matches(tokens.text, f".*[{re2.spans(tokenizer.IsAlpha)}].*"))
+            | matches(following, f"[{re2.spans(tokenizer.IsLower)}].*")
+            | (matches(tokens.text, rf"{re2.one_of(before_numbers)}\.") & matches(following, "[0-9].*"))
         )
         return tokens.join(tf.where(stays, tokens.text, tf.strings.regex_replace(tokens.text, r"\.$", " .")), " ")
 
@@ -105,29 +111,32 @@ class GraphMoses:
         previous = tokens.neighbour(tokens.text, -1, "")
 
         def found(source: re.Pattern[str], text: tf.Tensor = tokens.text) -> tf.Tensor:
-            return _matches(text, f".*(?:{re2.pattern(source, [detokenizer.IsAlpha, detokenizer.IsSc])}).*")
+            return matches(text, f".*(?:{re2.pattern(source, [detokenizer.IsAlpha, detokenizer.IsSc])}).*")
 
         left, right = found(detokenizer.IS_PUNCT), found(detokenizer.IS_CURRENCY_SYMBOL)
         possessive = tf.zeros_like(left)
         if self.language == "en":
             left |= found(detokenizer.IS_ENGLISH_CONTRACTION)
-            possessive = (tokens.text == "'") & _matches(previous, ".*s")
+            possessive = (tokens.text == "'") & matches(previous, ".*s")
         if self.language in ("fr", "it", "ga"):
             before_letter = found(detokenizer.STARTS_WITH_ALPHA, tokens.neighbour(tokens.text, 1, ""))
             right |= found(detokenizer.IS_FRENCH_CONRTACTION) & before_letter
         if self.language != "ko":
             cjk = "[" + "".join(re2.span(first, last) for first, last in CJKChars.ranges) + "]"
-            is_cjk = _matches(tokens.text, cjk + ".*")
-            left |= is_cjk & _matches(previous, ".*" + cjk)
+            is_cjk = matches(tokens.text, cjk + ".*")
+            left |= is_cjk & matches(previous, ".*" + cjk)
             right &= ~is_cjk
         is_quote = found(detokenizer.IS_OPEN_QUOTE)
         opens = _opening_quotes(tokens, is_quote, possessive)
         spaced = ~(left | (is_quote & ~opens) | tokens.neighbour(right | opens, -1, False))
-        return spaced | _matches(tokens.text, r"[?!:;\\%]") if self.language == "fr" else spaced
+        return spaced | matches(tokens.text, r"[?!:;\\%]") if self.language == "fr" else spaced
 
 
 def in_graph(tokenizer: Tokenizer) -> GraphMoses | GraphLossless:
-    return GraphMoses(tokenizer) if isinstance(tokenizer, Moses) else GraphLossless()
+    if isinstance(tokenizer, Moses):
+        return GraphMoses(tokenizer)
+    assert isinstance(tokenizer, Lossless)
+    return GraphLossless(tokenizer)
 
 
 def _cleaned(lines: tf.Tensor, replacements: Mapping[str, str]) -> tf.Tensor:

@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.fast.journal import project
+from mmnmt_tf.layers.adapters import LowRankUpdate
 
 Shape = tuple[Any, ...]
 T = TypeVar("T")
@@ -21,11 +22,19 @@ class Linear(keras.layers.Layer):
         self.supports_masking = True
         self.kernel = self.add_weight(shape=(inputs, units), initializer=initializer, name="kernel")
         self.bias = self.add_weight(shape=(units,), initializer="zeros", name="bias") if bias else None
+        self.adapter: LowRankUpdate | None = None
         self.built = True
+
+    def add_adapter(self, rank: int) -> None:
+        inputs, units = self.kernel.shape
+        self.adapter = LowRankUpdate(inputs, units, rank, dtype=self.dtype_policy, name="adapter")
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
         flat = x.shape.rank == 2
-        y = project(x if flat else tf.reshape(x, [-1, self.kernel.shape[0]]), self.kernel)
+        rows = x if flat else tf.reshape(x, [-1, self.kernel.shape[0]])
+        y = project(rows, self.kernel)
+        if self.adapter is not None:
+            y += self.adapter(rows)
         if self.bias is not None:
             y = tf.nn.bias_add(y, tf.cast(self.bias, y.dtype))
         return y if flat else with_leading_axes_of(x, y)

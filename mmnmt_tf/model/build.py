@@ -25,13 +25,19 @@ def build_model(
     target_words: int,
     feature_size: int,
     precision: str = "float32",
-    **special_ids: int,
+    added_words: int = 0,
+    **options: Any,
 ) -> Seq2Seq:
-    """The parts draw their first weights in the order in which they are made here. `special_ids` go to `Seq2Seq`."""
+    """The parts draw their first weights in the order in which they are made here.
+
+    `added_words` have their rows in an adapter, and `options` go to `Seq2Seq`.
+    """
     model, dtype = config.model, precision if precision == "float32" else f"mixed_{precision}"
 
     def embedding(words: int) -> Embedding:
-        return Embedding(words=words, width=model.embedding_size, scale=model.scale_embeddings, dtype=dtype)
+        return Embedding(
+            words=words, width=model.embedding_size, scale=model.scale_embeddings, added=added_words, dtype=dtype
+        )
 
     target_embedding = embedding(target_words)
     source_embedding = None if model.tie_embeddings == "all" else embedding(source_words)
@@ -57,7 +63,7 @@ def build_model(
         visual=visual,
         decoder=decoder,
         output=output,
-        **special_ids,
+        **options,
         dtype=dtype,
     )
     _drop_numbers_from_names(network)
@@ -137,6 +143,7 @@ def _transformer(model: ModelConfig) -> dict[str, Any]:
         "width": model.hidden_size,
         "heads": model.heads,
         "inner_size": model.feed_forward_size or 2 * model.hidden_size,
+        "relative_positions": model.positions == "relative",
         "dropout": model.dropout,
         "embedding_dropout": _rate(model.embedding_dropout, model),
     }

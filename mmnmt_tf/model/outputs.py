@@ -51,13 +51,18 @@ class Softmax(Output):
         return self.words.rows(ids), tf.cast(tf.gather(self.bias.value, ids), self.compute_dtype)
 
     def logits(self, x: tf.Tensor, rows: tuple[tf.Tensor, tf.Tensor] | None = None) -> tf.Tensor:
-        matrix, bias = rows or (tf.cast(self.words.table, x.dtype), tf.cast(self.bias, x.dtype))
-        return tf.cast(tf.nn.bias_add(tf.matmul(x, matrix, transpose_b=True), bias), tf.float32)
+        if rows is None:
+            products, bias = self.words.products(x), tf.cast(self.bias, x.dtype)
+        else:
+            products, bias = tf.matmul(x, rows[0], transpose_b=True), rows[1]
+        return tf.cast(tf.nn.bias_add(products, bias), tf.float32)
 
     def log_probs(self, x: tf.Tensor) -> tf.Tensor:
         return tf.nn.log_softmax(self.logits(x))
 
     def token_losses(self, x: tf.Tensor, targets: tf.Tensor) -> tf.Tensor:
+        if self.words.adapter is not None:  # the quick way is quick at the gradient of a matrix that is frozen here
+            return tf.nn.sparse_softmax_cross_entropy_with_logits(targets, self.logits(x))
         matrix, bias = (tf.cast(tf.convert_to_tensor(each.value), x.dtype) for each in (self.words.table, self.bias))
         return cross_entropy(x, matrix, bias, targets, self.smoothing)
 

@@ -7,6 +7,7 @@ import keras
 import tensorflow as tf
 
 from mmnmt_tf.fast.loops import Nest
+from mmnmt_tf.layers.base import Linear
 from mmnmt_tf.model.embedding import Embedding
 from mmnmt_tf.model.interfaces import (
     AttentionMaps,
@@ -21,6 +22,7 @@ from mmnmt_tf.model.interfaces import (
 
 Example = Mapping[str, tf.Tensor]
 _PARTS = ("source_embedding", "target_embedding", "encoder", "visual", "decoder", "output")
+_OPTIONS = ("start_id", "end_id", "adapter_rank")
 
 
 class Encoded(NamedTuple):
@@ -42,6 +44,7 @@ class Seq2Seq(keras.Model):
         output: Turns the decoder's output into probabilities.
         start_id: What the decoder reads before the first word.
         end_id: The end mark of both vocabularies.
+        adapter_rank: Freeze the model, and train an update of this rank to each of its matrices instead.
 
     It is called on a dictionary, such as `Translator.encode` makes, and returns log-probabilities
     (batch, time, words) under teacher forcing, with a Keras mask over the padding:
@@ -68,10 +71,11 @@ class Seq2Seq(keras.Model):
         output: Output,
         start_id: int = 0,
         end_id: int = 0,
+        adapter_rank: int | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.start_id, self.end_id = start_id, end_id
+        self.start_id, self.end_id, self.adapter_rank = start_id, end_id, adapter_rank
         if output.tied:
             output.tie_to(target_embedding)
         # A checkpoint lists the optimiser's variables in the order of these attributes.
@@ -82,7 +86,17 @@ class Seq2Seq(keras.Model):
         self.decoder = decoder
         self.predictor = output  # Keras has taken the name `output`
         self.supports_jit = False  # sentences vary in length, and each would be compiled anew
+        if adapter_rank:
+            self._add_adapters(adapter_rank)
         self.built = True
+
+    def _add_adapters(self, rank: int) -> None:
+        added_rows = self.target_embedding.adapter
+        for weight in self.weights:
+            weight.trainable = added_rows is not None and weight is added_rows.rows
+        for layer in self._flatten_layers():
+            if isinstance(layer, Linear):
+                layer.add_adapter(rank)
 
     def encode(self, source: Source, training: bool = False) -> Encoded:
         words = self.source_embedding(source.ids)  # (batch, time, E)
@@ -152,7 +166,7 @@ class Seq2Seq(keras.Model):
         own_source = None if self.source_embedding is self.target_embedding else self.source_embedding
         parts = own_source, self.target_embedding, self.encoder, self.visual, self.decoder, self.predictor
         serialized = dict(zip(_PARTS, map(keras.saving.serialize_keras_object, parts), strict=True))
-        return super().get_config() | serialized | {"start_id": self.start_id, "end_id": self.end_id}
+        return super().get_config() | serialized | {name: getattr(self, name) for name in _OPTIONS}
 
     @classmethod
     def from_config(cls, config: dict[str, Any]) -> Self:

@@ -50,6 +50,7 @@ def average_runs(runs: Sequence[RunFolder], out: RunFolder) -> None:
         features=spec and spec._asdict(),
         image_weights=first.manifest()["image_weights"],
         reads_photos=first.image_weights() is not None,
+        base_weights=first.manifest().get("base_weights"),
         averaged_from=[run.path.name for run in runs],
     )
 
@@ -58,6 +59,7 @@ def _check_alike(first: RunFolder, run: RunFolder) -> None:
     def stored(each: RunFolder) -> dict[str, object]:
         return {
             "features": (spec := each.feature_spec()) and spec.shape,
+            "pretrained weights": each.manifest().get("base_weights"),
             "image weights": each.manifest()["image_weights"],
             **{path.name: path.read_bytes() for path in each.vocabulary_files()},
         }

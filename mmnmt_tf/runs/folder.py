@@ -19,7 +19,7 @@ from mmnmt_tf.pretrained.presets import PRESETS
 from mmnmt_tf.runs.migration import current_weight_name
 from mmnmt_tf.storage import user_path, write_json, written_aside
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class RunFolder:

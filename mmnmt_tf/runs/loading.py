@@ -1,20 +1,23 @@
 """Makes a model from a run folder."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
 
-from mmnmt_tf.config import Config
+from mmnmt_tf.config import Config, with_values
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.images.spec import FeatureSpec
 from mmnmt_tf.model.build import build_model
 from mmnmt_tf.model.gate import GatedFusion
 from mmnmt_tf.model.seq2seq import Seq2Seq
+from mmnmt_tf.pretrained.checkpoints import check_weights
+from mmnmt_tf.pretrained.t5 import T5Checkpoint
+from mmnmt_tf.runs.adapters import frozen_weights, merged_weights, new_adapter
 from mmnmt_tf.runs.folder import RunFolder
-from mmnmt_tf.runs.weights import assign, named_weights
+from mmnmt_tf.runs.weights import assign, named_weights, stored_weights
 from mmnmt_tf.text.vocabularies import Vocabularies
 
 
@@ -29,7 +32,7 @@ class LoadedRun(NamedTuple):
 
 
 def new_model(
-    config: Config, vocabularies: Vocabularies, spec: FeatureSpec | None, precision: str = "float32"
+    config: Config, vocabularies: Vocabularies, spec: FeatureSpec | None, precision: str = "float32", **options: Any
 ) -> Seq2Seq:
     return build_model(
         config,
@@ -39,7 +42,41 @@ def new_model(
         precision=precision,
         start_id=vocabularies.target.start_id,
         end_id=vocabularies.target.end_id,
+        **options,
     )
+
+
+def model_to_train(config: Config, vocabularies: Vocabularies, spec: FeatureSpec | None, precision: str) -> Seq2Seq:
+    """With random weights, or with the frozen ones of `model.base` and a new adapter."""
+    if config.model.base is None:
+        return new_model(config, vocabularies, spec, precision)
+    checkpoint, codec, rank = T5Checkpoint(config.model.base), vocabularies.pretrained, config.model.adapter_rank
+    model = new_model(config, vocabularies, spec, precision, adapter_rank=rank, added_words=len(codec.added))
+    _fill(model, frozen_weights(checkpoint, codec))
+    _fill(model, new_adapter(checkpoint, codec, rank, config.seed).items())
+    return model
+
+
+def merged_model(config: Config, vocabularies: Vocabularies, adapter: Mapping[str, np.ndarray]) -> Seq2Seq:
+    assert config.model.base
+    model = new_model(config, vocabularies, None)
+    _fill(model, merged_weights(T5Checkpoint(config.model.base), vocabularies.pretrained, adapter))
+    return model
+
+
+def _fill(model: Seq2Seq, arrays: Iterable[tuple[str, np.ndarray]]) -> None:
+    variables = named_weights(model)
+    for name, array in arrays:
+        variables[name].assign(array)
+
+
+def with_shape_of_base(config: Config, earlier: RunFolder | None = None) -> Config:
+    """Downloads `model.base` if need be, and checks that it is the one that `earlier` was trained on."""
+    if config.model.base is None:
+        return config
+    if earlier:
+        check_weights(config.model.base, earlier.manifest()["base_weights"])
+    return with_values(config, T5Checkpoint(config.model.base).settings())
 
 
 def load_run(run: RunFolder) -> LoadedRun:
@@ -49,9 +86,13 @@ def load_run(run: RunFolder) -> LoadedRun:
             f"{run} has no model. The first is saved at the first validation, and a lost one is restored if it can "
             "be: repeat the `mmnmt train` command."
         )
-    vocabularies = load_vocabularies(run, config)
-    model = new_model(config, vocabularies, spec)
-    restore(run, run.model_file, named_weights(model))
+    config, vocabularies = with_shape_of_base(config, run), load_vocabularies(run, config)
+    if config.model.base:
+        with run.reading(run.model_file):
+            model = merged_model(config, vocabularies, run.read_arrays(run.model_file))
+    else:
+        model = new_model(config, vocabularies, spec)
+        restore(run, run.model_file, named_weights(model))
     return LoadedRun(run, config, vocabularies, spec, model)
 
 
@@ -71,7 +112,7 @@ def restore(run: RunFolder, path: Path, variables: Mapping[str, keras.Variable],
 
 def inherit_weights(parent: RunFolder, model: Seq2Seq, *, new_gate: bool) -> None:
     """A new gate adds nothing at first, so the model starts by translating as its parent does without a photo."""
-    restore(parent, parent.model_file, named_weights(model), skip=("visual/",) if new_gate else ())
+    restore(parent, parent.model_file, stored_weights(model), skip=("visual/",) if new_gate else ())
     if new_gate:
         assert isinstance(model.visual, GatedFusion)
         model.visual.value.kernel.assign(np.zeros(model.visual.value.kernel.shape))

@@ -29,6 +29,12 @@ def _walk(node: Any, name: str) -> Iterator[tuple[str, keras.Variable]]:
                 yield from _walk(children[attribute], f"{name}/{attribute}")
 
 
+def stored_weights(model: Any) -> dict[str, keras.Variable]:
+    """Those that a run keeps. Of a pretrained model, that is the adapter alone."""
+    weights = named_weights(model)
+    return {name: weights[name] for name in weights if "/adapter/" in name or not model.adapter_rank}
+
+
 def read_out(variables: Mapping[str, keras.Variable]) -> dict[str, np.ndarray]:
     return {name: variable.numpy() for name, variable in variables.items()}
 

@@ -32,6 +32,10 @@ class Aligner:
         self._forward = likely_translations(source_words, target_words, 5)  # a German word has many forms
         self._backward = likely_translations(target_words, source_words, 1)
 
+    def translations(self, word: str) -> list[str]:
+        """The likeliest, in lower case."""
+        return self._forward.get(word, [])
+
     def links(self, source: str, target: str) -> list[Link]:
         """The pairs of words that translate each other, and leave no doubt in this sentence."""
         found = [

@@ -1,13 +1,11 @@
 """Changes training pairs at random, to teach what captions alone do not: placeholders, single words and gaps."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 
 import numpy as np
-import tensorflow as tf
 
 from mmnmt_tf.text.alignment import Aligner, Link, Span, rare_ones
-from mmnmt_tf.text.literals import Literals
 from mmnmt_tf.text.symbols import PLACEHOLDERS
 
 _WITH_PLACEHOLDERS = 0.1  # share of an epoch's pairs
@@ -15,22 +13,6 @@ _CUT_SHORT = 0.02
 _HIDDEN_WORDS = 0.2  # share of the words, in a sentence that gets gaps
 _FAVOURED = 3  # times as often
 _CONTENT_WORD = re.compile(r"(?<![\w&<'’-])[^\W\d_]{3,}(?![\w;>'’-])")  # neither a part of one, nor Moses's &quot;
-
-
-def mask_pairs(literals: Literals, sources: Sequence[str], targets: Sequence[str]) -> tuple[list[str], list[str]]:
-    """Puts a placeholder on both sides for each literal that the target repeats. One that it translates stays."""
-    spans = literals.spans(tf.constant(sources, tf.string))
-    new_sources, new_targets, used = [""] * len(sources), list(targets), [0] * len(sources)
-    columns = spans.parts.line, spans.parts.text, spans.is_literal, spans.translation
-    for line, part, is_literal, translation in zip(*(column.numpy().tolist() for column in columns), strict=True):
-        text = part.decode()
-        if is_literal:
-            placeholder, wanted = PLACEHOLDERS[used[line]], re.escape(translation.decode().strip())
-            new_targets[line], found = re.subn(rf"(?<!\w){wanted}(?!\w)", placeholder, new_targets[line], count=1)
-            if found:
-                text, used[line] = " " * text.startswith(" ") + placeholder, used[line] + 1
-        new_sources[line] += text
-    return new_sources, new_targets
 
 
 def with_gaps(line: str, gap: str, generator: np.random.Generator, favoured: Collection[str] = ()) -> str:

@@ -10,14 +10,16 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import sentencepiece
 import tensorflow as tf
+from sentencepiece import sentencepiece_model_pb2
 
 from mmnmt_tf.config.schema import TextConfig
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.runtime import native_notices_hidden
-from mmnmt_tf.text.symbols import GAP, PLACEHOLDERS
+from mmnmt_tf.text.symbols import COPIED, GAP, HINT_END, HINT_START, PLACEHOLDERS
 
 # The first labels of a vocabulary that we learn. Moses escapes angle brackets, so no token can equal one.
 _SPECIAL_LABELS = ("</s>", "<unk>")
+_LETTER_FROM = 5  # occurrences. A word with a rarer letter is a literal.
 
 
 class Codec(ABC):
@@ -155,14 +157,41 @@ class LosslessSubwords(Subwords):
         return whole_characters(super().join(pieces))
 
 
+class PretrainedSubwords(Subwords):
+    """T5's pieces, and after them those that it lacks: our symbols, and some letters of the target language."""
+
+    start_id, end_id, unknown_id = 0, 1, 2
+
+    @classmethod
+    def extending(cls, stored: bytes, lines: Sequence[str]) -> Self:
+        """With the letters that the lines often hold."""
+        model = sentencepiece_model_pb2.ModelProto.FromString(stored)  # type: ignore[attr-defined]
+        # Its normaliser would turn ① into 1. Ours has already run.
+        model.normalizer_spec.name, model.normalizer_spec.precompiled_charsmap = "identity", b""
+        known, counts = {each.piece for each in model.pieces}, Counter("".join(lines))
+        letters = sorted(each for each in counts.keys() - known if each.isalpha() and counts[each] >= _LETTER_FROM)
+        for piece in (*COPIED, HINT_START, HINT_END, *letters):
+            model.pieces.add(piece=piece, type=model.SentencePiece.USER_DEFINED)
+        return cls(model.SerializeToString())
+
+    @property
+    def added(self) -> list[str]:
+        return self.labels[self.labels.index(COPIED[0]) :]
+
+    @property
+    def alphabet(self) -> str:
+        """The characters that it can spell."""
+        return "".join(each for each in self.labels if len(each) == 1 and each not in (*COPIED, HINT_START, HINT_END))
+
+
 def whole_characters(text: tf.Tensor) -> tf.Tensor:
     """Bytes that spell no character become U+FFFD."""
     return tf.strings.unicode_transcode(text, "UTF-8", "UTF-8")
 
 
 def codec_class(text: TextConfig) -> type[Codec]:
-    if text.tokenizer == "lossless":
-        return LosslessSubwords
+    if text.tokenizer != "moses":
+        return LosslessSubwords if text.tokenizer == "lossless" else PretrainedSubwords
     return Words if text.subwords == "none" else Subwords
 
 

@@ -3,11 +3,14 @@
 A literal is a number, a name, a URL, an emoji, a glossary's term, or any word that training never saw.
 """
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import tensorflow as tf
 
+from mmnmt_tf.text import restoring
+from mmnmt_tf.text.codecs import whole_characters
 from mmnmt_tf.text.glossary import Glossary
 from mmnmt_tf.text.symbols import GAP, PLACEHOLDERS
 from mmnmt_tf.text.tokens import Tokens, join_groups, matches, space_before
@@ -55,6 +58,31 @@ class Literals:
         has_word = matches(lines, rf".*(?:\pL|{GAP}).*")
         copies = tf.where(has_word, "", parts.join(translation, ""))
         return Masked(lines, by_placeholder(parts.text), by_placeholder(translation), copies)
+
+    def mask_pairs(self, sources: Sequence[str], targets: Sequence[str]) -> tuple[list[str], list[str]]:
+        """Puts a placeholder on both sides for each literal that the target repeats. One that it translates stays."""
+        spans = self.spans(tf.constant(sources, tf.string))
+        new_sources, new_targets, used = [""] * len(sources), list(targets), [0] * len(sources)
+        columns = spans.parts.line, spans.parts.text, spans.is_literal, spans.translation
+        for line, part, is_literal, translation in zip(*(column.numpy().tolist() for column in columns), strict=True):
+            text = part.decode()
+            if is_literal:
+                placeholder, wanted = PLACEHOLDERS[used[line]], re.escape(translation.decode().strip())
+                new_targets[line], found = re.subn(rf"(?<!\w){wanted}(?!\w)", placeholder, new_targets[line], count=1)
+                if found:
+                    text, used[line] = " " * text.startswith(" ") + placeholder, used[line] + 1
+            new_sources[line] += text
+        return new_sources, new_targets
+
+    def faults(self, pieces: tf.Tensor, masked: Masked) -> tf.Tensor:
+        """What to take off the score of each hypothesis (sentences, n, time)."""
+        return restoring.faults(pieces, masked.translations)
+
+    def restore(self, pieces: tf.Tensor, masked: Masked) -> tf.Tensor:
+        """The lines (sentences, n) that the pieces (sentences, n, time) spell."""
+        text = tf.strings.reduce_join(restoring.with_literals(pieces, masked.translations), axis=2)
+        lines = whole_characters(tf.strings.strip(tf.strings.regex_replace(text, "▁+", " ")))
+        return restoring.with_missing(lines, pieces, masked.translations)
 
     def spans(self, sentences: tf.Tensor) -> Spans:
         words = Words.of(sentences)

@@ -23,13 +23,22 @@ class Lossless:
     )
     _table = str.maketrans(replacements)
 
+    def __init__(self, keeps_line_breaks: bool = False) -> None:
+        self.keeps_line_breaks = keeps_line_breaks
+
     def tokenize(self, line: str) -> list[str]:
-        return unicodedata.normalize("NFC", line).translate(self._table).split()
+        text = unicodedata.normalize("NFC", line).translate(self._table)
+        if not (self.keeps_line_breaks and text.strip()):
+            return text.split()
+        return "\n".join(" ".join(each.split()) for each in text.split("\n")).split(" ")
 
     def detokenize(self, tokens: Sequence[str]) -> str:
-        return " ".join(tokens)
+        text = " ".join(tokens)
+        return text if self.keeps_line_breaks else " ".join(text.split())
 
 
 def make_tokenizer(language: str, text: TextConfig, known: Sequence[str] | None = None) -> Tokenizer:
     """`known` is as for `Moses`."""
-    return Lossless() if text.tokenizer == "lossless" else Moses(language, text.lowercase, text.rules, known)
+    if text.tokenizer == "moses":
+        return Moses(language, text.lowercase, text.rules, known)
+    return Lossless(keeps_line_breaks=text.tokenizer == "pretrained")

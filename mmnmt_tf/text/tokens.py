@@ -31,6 +31,9 @@ class Tokens(NamedTuple):
     def following(self, values: tf.Tensor, default: str | bool) -> tf.Tensor:
         return self.neighbour(values, 1, default)
 
+    def is_first(self) -> tf.Tensor:
+        return shifted(self.line, -1, -1) != self.line
+
     def neighbour(self, values: tf.Tensor, step: int, default: str | bool) -> tf.Tensor:
         """For each token, the value of the one that stands `step` places after it in its line."""
         return tf.where(shifted(self.line, step, -1) == self.line, shifted(values, step, default), default)

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Protocol, Self
@@ -12,13 +12,15 @@ import numpy as np
 import tensorflow as tf
 
 from mmnmt_tf.config import Config
+from mmnmt_tf.pretrained.t5 import T5Checkpoint, task_prefix
 from mmnmt_tf.storage import digest, write_json, written_aside
-from mmnmt_tf.text.augmentation import mask_pairs
-from mmnmt_tf.text.codecs import Codec, codec_class
+from mmnmt_tf.text.codecs import Codec, PretrainedSubwords, codec_class
 from mmnmt_tf.text.lexicon import likely_translations
 from mmnmt_tf.text.literals import Literals
+from mmnmt_tf.text.real_text.languages import learn_languages
+from mmnmt_tf.text.real_text.masking import RealText
 from mmnmt_tf.text.splitting import abbreviations_of
-from mmnmt_tf.text.symbols import GAP, PLACEHOLDERS
+from mmnmt_tf.text.symbols import COPIED, GAP
 from mmnmt_tf.text.tokenizers import make_tokenizer
 from mmnmt_tf.text.tokens import folded
 from mmnmt_tf.text.words import learn_known_words
@@ -62,12 +64,16 @@ class Vocabularies:
     caseless: bool = False  # whether the source is read in lower case
     known_words: dict[str, int] = field(default_factory=dict)  # all other source words are literals
     abbreviations: list[str] = field(default_factory=list)  # their full stop ends no sentence
+    prefix: list[int] = field(default_factory=list)  # ids that tell a pretrained model its task, before each source
+    languages: dict[str, int] = field(default_factory=dict)  # the words that belong to one side alone
 
     @classmethod
     def learn(cls, config: Config, corpus: TrainingText) -> Self:
+        if config.model.base:
+            return cls.for_base(config, corpus.train.source, corpus.train.target)
         text, codec = config.text, codec_class(config.text)
         known_words = learn_known_words(corpus.train.source) if text.literals else {}
-        sources, targets = _with_placeholders(corpus.train, known_words)
+        sources, targets = _with_placeholders(corpus.train, Literals(known_words) if known_words else None)
         sources = _decoded(_as_read(tf.constant(sources), corpus.hidden, text.caseless_source))
         if text.gaps:
             sources.append(gap_for(config))
@@ -76,6 +82,24 @@ class Vocabularies:
         else:
             source, target = codec.learn(sources, text), codec.learn(targets, text)
         return cls(source, target, corpus.hidden, caseless=text.caseless_source, known_words=known_words)
+
+    @classmethod
+    def for_base(cls, config: Config, sources: Sequence[str], targets: Sequence[str]) -> Self:
+        assert config.model.base
+        codec = PretrainedSubwords.extending(T5Checkpoint(config.model.base).pieces(), targets)
+        prefix = codec.processor.encode(task_prefix(config.data.target_language))
+        return cls(codec, codec, prefix=prefix, languages=learn_languages(sources, targets))
+
+    @property
+    def pretrained(self) -> PretrainedSubwords:
+        assert isinstance(self.target, PretrainedSubwords)
+        return self.target
+
+    def masker(self, glossary: Mapping[str, str] | None = None) -> RealText | Literals | None:
+        """What takes literals out of a sentence and puts them back, if the run has that."""
+        if isinstance(self.target, PretrainedSubwords):
+            return RealText(self.target.alphabet, self.languages, glossary)
+        return Literals(self.known_words, glossary) if self.known_words else None
 
     def for_corpus(self, corpus: TrainingText) -> Self:
         """For a run that starts from another. It can learn a word of its own corpus only if that is no literal."""
@@ -88,7 +112,7 @@ class Vocabularies:
         return _as_read(lines, self.hidden, self.caseless)
 
     def training_pairs(self, split: Pairs) -> tuple[list[str], list[str]]:
-        sources, targets = _with_placeholders(split, self.known_words)
+        sources, targets = _with_placeholders(split, self.masker())
         return _decoded(self.as_read(tf.constant(sources))), targets
 
     def with_search_lists(self, config: Config, corpus: TrainingText) -> Self:
@@ -97,7 +121,7 @@ class Vocabularies:
         A run that starts from another keeps that one's lists and adds to them, since its own corpus may be tiny.
         """
         learnt = replace(self, dictionary={}, frequent=[], candidates=[])
-        if config.decode.split_sentences:
+        if config.decode.split_sentences or config.model.base:
             learnt.abbreviations = self.abbreviations or abbreviations_of(config.data.source_language)
         if not (config.decode.unknown == "dictionary" or config.decode.shortlist):
             return learnt
@@ -109,9 +133,15 @@ class Vocabularies:
         if config.decode.shortlist:
             source_ids, target_ids = encode_lines(self.source, sources), encode_lines(self.target, targets)
             common = Counter(word for ids in target_ids for word in ids).most_common(config.decode.shortlist)
-            placeholders = (place for place, label in enumerate(self.target.labels) if label in PLACEHOLDERS)
+            placeholders = (place for place, label in enumerate(self.target.labels) if label in COPIED)
             learnt.frequent = sorted(
-                {self.target.end_id, self.target.unknown_id, *placeholders, *(word for word, _ in common)}
+                {
+                    self.target.start_id,
+                    self.target.end_id,
+                    self.target.unknown_id,
+                    *placeholders,
+                    *(word for word, _ in common),
+                }
             )
             likely = likely_translations(source_ids, target_ids, _CANDIDATES)
             padded = (
@@ -172,10 +202,8 @@ def _as_read(lines: tf.Tensor, hidden: dict[str, list[str]], caseless: bool) -> 
     return hide(folded(lines) if caseless else lines, hidden)
 
 
-def _with_placeholders(split: Pairs, known_words: dict[str, int]) -> tuple[list[str], list[str]]:
-    return (
-        mask_pairs(Literals(known_words), split.source, split.target) if known_words else (split.source, split.target)
-    )
+def _with_placeholders(split: Pairs, masker: RealText | Literals | None) -> tuple[list[str], list[str]]:
+    return masker.mask_pairs(split.source, split.target) if masker else (split.source, split.target)
 
 
 def _decoded(lines: tf.Tensor) -> list[str]:

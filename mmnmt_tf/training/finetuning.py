@@ -49,8 +49,9 @@ def _config(parent: RunFolder, table: Path, reading: dict[str, Any]) -> Config:
     train = TrainConfig(
         init_from=parent.path.absolute(),
         # Adam takes full steps on tiny gradients, and so unlearns the words that the table lacks.
-        optimizer="adagrad",
-        learning_rate=3e-3,
+        # An adapter moves too little of its model for that.
+        optimizer="adam" if config.model.base else "adagrad",
+        learning_rate=3e-4 if config.model.base else 3e-3,
         warmup_steps=10,
         l2=0,
         label_smoothing=config.train.label_smoothing,

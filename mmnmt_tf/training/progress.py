@@ -61,6 +61,8 @@ class Progress:
             factor = math.sqrt(warmup / step)
         elif train.decay == "cosine":
             factor = (1 + math.cos(math.pi * min(1, (step - warmup) / (span - warmup)))) / 2
+        elif train.decay == "linear":
+            factor = max(0, span + 1 - step) / (span - warmup)
         elif train.decay == "plateau":
             best, since = -math.inf, 0
             for validated, bleu in self.validations:

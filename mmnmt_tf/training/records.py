@@ -9,7 +9,7 @@ import tensorflow as tf
 
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.runs.folder import RunFolder
-from mmnmt_tf.runs.weights import named_weights, read_out
+from mmnmt_tf.runs.weights import read_out, stored_weights
 from mmnmt_tf.storage import write_text
 from mmnmt_tf.training.progress import Progress, best_steps
 
@@ -17,7 +17,7 @@ from mmnmt_tf.training.progress import Progress, best_steps
 def training_state(model: keras.Model) -> dict[str, keras.Variable]:
     """The weights and the optimiser's variables. With `Progress`, that is all that a step depends on."""
     optimizer = {f"optimizer/{index}": variable for index, variable in enumerate(model.optimizer.variables)}
-    return {f"model/{name}": weight for name, weight in named_weights(model).items()} | optimizer
+    return {f"model/{name}": weight for name, weight in stored_weights(model).items()} | optimizer
 
 
 def diverged(step: int) -> InputError:
@@ -46,7 +46,7 @@ class Records:
     def save_if_among_best(self) -> None:
         step, best = self.progress.step, best_steps(self.progress.validations, self.keep)
         if step in best:
-            weights = self._finite(named_weights(self.model))
+            weights = self._finite(stored_weights(self.model))
             self.run.write_arrays(self.run.snapshot_file(step), weights, steps=[step])
             if step == best[0]:
                 self.run.write_arrays(self.run.model_file, weights, steps=[step])

@@ -19,11 +19,19 @@ from mmnmt_tf.config.schema import WEIGHT_SOURCES
 from mmnmt_tf.data.corpus import Corpus
 from mmnmt_tf.data.line_features import features_of
 from mmnmt_tf.errors import InputError
+from mmnmt_tf.pretrained import checkpoints
 from mmnmt_tf.runs.averaging import mean_weights
 from mmnmt_tf.runs.folder import FORMAT_VERSION, RunFolder
-from mmnmt_tf.runs.loading import LoadedRun, inherit_weights, load_vocabularies, new_model, restore
+from mmnmt_tf.runs.loading import (
+    LoadedRun,
+    inherit_weights,
+    load_vocabularies,
+    model_to_train,
+    restore,
+    with_shape_of_base,
+)
 from mmnmt_tf.runs.repair import weights_in
-from mmnmt_tf.runs.weights import assign, named_weights
+from mmnmt_tf.runs.weights import assign, stored_weights
 from mmnmt_tf.storage import write_text, written_aside
 from mmnmt_tf.text.sentences import check_pieces
 from mmnmt_tf.text.vocabularies import Vocabularies
@@ -62,6 +70,7 @@ class Trainer:
         # The run whose weights and vocabularies this one starts with: itself, its parent, or none.
         parent = RunFolder(config.train.init_from) if config.train.init_from else None
         self.earlier = parent if self.starts else run
+        config = with_shape_of_base(config, self.earlier)
         self.new_gate = self.starts and parent is not None and needs_new_gate(parent, config)
         self.images = find_image_source(config, corpus, weights_named, None if self.new_gate else self.earlier)
         self.config = config = with_values(config, {"images.weights": self.images.weights or config.images.weights})
@@ -72,7 +81,7 @@ class Trainer:
 
         keras.utils.set_random_seed(config.seed)
         with self.cluster.strategy.scope():
-            self.model = new_model(config, self.vocabularies, self.images.spec, self.precision)
+            self.model = model_to_train(config, self.vocabularies, self.images.spec, self.precision)
             if action is not Action.SCORE:
                 train, on_cpu = config.train, not tf.config.get_visible_devices("GPU")
                 self.step = TrainStep(
@@ -83,7 +92,7 @@ class Trainer:
                     microbatches=on_cpu and in_microbatches(config),
                 )
         if action is Action.SCORE:
-            restore(run, run.model_file, named_weights(self.model))
+            restore(run, run.model_file, stored_weights(self.model))
         else:
             self._restore_training()
         splits = {
@@ -207,7 +216,9 @@ class Trainer:
         if not self.starts:
             # Before the manifest, whose old format says how to read a config that lacks today's keys.
             write_text(run.config_file, dump_config(self.config))
+        base = self.config.model.base
         run.write_manifest(
+            base_weights=base and checkpoints.fingerprint(checkpoints.model_file(base, checkpoints.WEIGHTS)),
             mmnmt_version=version("mmnmt"),
             features=spec and spec._asdict(),
             image_weights=fingerprint,
@@ -233,7 +244,7 @@ class Trainer:
         # From the files, since a user's callback may have changed the model's weights at the end.
         files = (run.checkpoint_file if step == last else run.snapshot_file(step) for step in steps)
         weights = mean_weights((str(path), weights_in(run, path)) for path in files)
-        assign(named_weights(self.model), weights)
+        assign(stored_weights(self.model), weights)
         run.write_arrays(run.model_file, weights, steps=steps)
         return steps
 

@@ -1,17 +1,31 @@
 """The glossary that a run is to follow."""
 
 import os
+from collections.abc import Mapping
 
 from mmnmt_tf.data.glossary import read_glossary
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.storage import user_path
+from mmnmt_tf.text.lines import checked_line
+from mmnmt_tf.text.tokenizers import Lossless
+
+Glossary = str | os.PathLike[str] | Mapping[str, str]
 
 
-def glossary_for(run: RunFolder, path: str | os.PathLike[str] | None) -> dict[str, str] | None:
-    if path is None:
+def glossary_for(run: RunFolder, glossary: Glossary | None) -> dict[str, str] | None:
+    """From a table's path, or from the terms and their translations."""
+    if glossary is None:
         return None
     config = run.config()
-    if not config.text.literals:
-        raise InputError(f"{run} cannot follow a glossary. Use en-de, or a run that was trained with text.literals.")
-    return read_glossary(user_path(path), (config.data.source_language, config.data.target_language))
+    if not (config.text.literals or config.model.base):
+        raise InputError(f"{run} cannot follow a glossary. Use a preset, or a run that was trained with text.literals.")
+    if not isinstance(glossary, Mapping):
+        return read_glossary(user_path(glossary), (config.data.source_language, config.data.target_language))
+    terms = {}
+    for row in glossary.items():
+        term, translation = (" ".join(Lossless().tokenize(checked_line(each, "The glossary"))) for each in row)
+        if not (term and translation):
+            raise InputError(f"The glossary has a blank term or translation: {row!r:.80}. Fill it in, or leave it out.")
+        terms[term] = translation
+    return terms

@@ -17,7 +17,8 @@ from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.runs.loading import LoadedRun, load_run
 from mmnmt_tf.text import restoring
 from mmnmt_tf.text.codecs import lookup_table, whole_characters
-from mmnmt_tf.text.literals import Literals, Masked
+from mmnmt_tf.text.real_text.masking import RealText
+from mmnmt_tf.text.real_text.segments import segments
 from mmnmt_tf.text.splitting import Sentences, split_sentences
 from mmnmt_tf.text.tokenizers import make_tokenizer
 from mmnmt_tf.text.tokens import join_groups
@@ -39,11 +40,11 @@ class Translations(NamedTuple):
 class _Searched(NamedTuple):
     """What search found for each sentence of the lines."""
 
-    line: tf.Tensor  # (sentences,): where each came from
+    sentences: Sentences
     inputs: Inputs  # with placeholders
-    masked: Masked | None
+    masked: Any  # what the masker made of them, if there is one
     ids: tf.Tensor  # (sentences, n, time)
-    pieces: tf.Tensor  # (sentences, n, time), with the literals, padded with ""
+    pieces: tf.Tensor  # (sentences, n, time), with placeholders, padded with ""
     translations: Translations
 
 
@@ -66,33 +67,39 @@ class Pipeline:
         if dictionary := self.vocabularies.dictionary:
             self._dictionary = lookup_table(list(dictionary), list(dictionary.values()), "")
             self.resources.append(self._dictionary)
-        self.literals = Literals(self.vocabularies.known_words, glossary) if text.literals else None
-        self.resources += self.literals.resources if self.literals else []
+        self.masker = self.vocabularies.masker(glossary)
+        self.resources += self.masker.resources if self.masker else []
 
     @classmethod
     def load(cls, runs: Sequence[Path], glossary: Mapping[str, str] | None = None) -> Self:
         return cls([load_run(RunFolder(run)) for run in runs], glossary)
 
     def translate(self, inputs: Inputs, beam: Any, n_best: Any = 1) -> Translations:
-        return _joined(self._search(inputs, beam, n_best), tf.size(inputs.lines))
+        return self._by_line(self._search(inputs, beam, n_best), inputs.lines)
 
     def align(self, inputs: Inputs, beam: Any) -> tuple[Translations, Alignment]:
         """The best translation of each line, and where the model looked as it wrote that."""
         found = self._search(inputs, beam, 1)
         source, read = self.source(found.inputs), self._source_pieces(found.inputs.lines)
+        written, skipped = found.pieces, len(self.vocabularies.prefix)
         if found.masked:
             read = restoring.with_literals(read[:, None], found.masked.originals)[:, 0]
+            written = restoring.with_literals(written, getattr(found.masked, "translations", found.masked.originals))
         weights = {
             name: each if name == "pre_attention" else each[:, 0]
             for name, each in ensemble.attention(self.models, source, found.ids).items()
         }
-        sentences = Alignment(whole_characters(read), whole_characters(found.pieces[:, 0]), weights)
-        return _joined(found, tf.size(inputs.lines)), by_line(sentences, source.lengths, found.line)
+        if skipped:  # the task's prefix is no part of the sentence
+            weights["words"] = tf.linalg.normalize(weights["words"][..., skipped:] + 1e-12, ord=1, axis=-1)[0]
+        sentences = Alignment(whole_characters(read), whole_characters(written[:, 0]), weights)
+        return self._by_line(found, inputs.lines), by_line(sentences, source.lengths - skipped, found.sentences.line)
 
     def sentences(self, lines: tf.Tensor) -> Sentences:
+        if isinstance(self.masker, RealText):
+            return segments(lines, self.vocabularies.abbreviations, self.vocabularies.pretrained.alphabet)
         if self.config.decode.split_sentences:
             return split_sentences(lines, self.vocabularies.abbreviations)
-        return Sentences(lines, tf.range(tf.size(lines, tf.int64)))
+        return Sentences(lines, tf.range(tf.size(lines, tf.int64)), tf.fill(tf.shape(lines), ""))
 
     def force(self, inputs: Inputs, targets: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """Teacher forcing on lines (batch,): their ids, their lengths, and log-probabilities (batch, time, words)."""
@@ -101,18 +108,20 @@ class Pipeline:
 
     def source(self, inputs: Inputs) -> Source:
         ids, lengths = self.vocabularies.source.padded_ids(self.vocabularies.as_read(inputs.lines))
+        if prefix := self.vocabularies.prefix:
+            ids, lengths = tf.concat([tf.tile([prefix], [tf.size(lengths), 1]), ids], axis=1), lengths + len(prefix)
         return Source(ids, lengths, inputs.features, inputs.has_photo)
 
     def _search(self, inputs: Inputs, beam: Any, n_best: Any) -> _Searched:
-        text, line = self.sentences(inputs.lines)
-        masked = self.literals.mask(text) if self.literals else None
+        text, line, _ = sentences = self.sentences(inputs.lines)
+        masked: Any = self.masker.mask(text) if self.masker else None
         if masked:
             text = tf.where(tf.equal(masked.copies, ""), masked.lines, "")
         inputs = inputs._replace(lines=text)
-        if self.config.decode.split_sentences:  # copying the features takes time
+        if self.config.decode.split_sentences or self.config.model.base:  # copying the features takes time
             inputs = Inputs(text, tf.gather(inputs.features, line), tf.gather(inputs.has_photo, line))
         source, decode = self.source(inputs), self.config.decode
-        words = source.lengths - 1
+        words = source.lengths - 1 - len(self.vocabularies.prefix)
         ids, lengths, scores = ensemble.search(
             self.models,
             source,
@@ -124,8 +133,8 @@ class Pipeline:
             prune=tf.where(n_best > 1, math.inf, decode.prune or math.inf),
         )
         labels = self.vocabularies.target.label_table()
-        if masked:
-            scores -= restoring.faults(tf.gather(labels, ids), masked.translations)
+        if self.masker:
+            scores -= self.masker.faults(tf.gather(labels, ids), masked)
         scores = tf.where(tf.equal(words, 0)[:, None] & tf.math.is_finite(scores), 0.0, scores)
         scores, best = tf.math.top_k(scores, n_best)
         ids, lengths = (tf.gather(part, best, batch_dims=1) for part in (ids, lengths))
@@ -135,18 +144,23 @@ class Pipeline:
             is_unknown = tf.equal(ids, self.vocabularies.target.unknown_id)
             pieces = tf.where(is_unknown, self._attended_words(inputs, source, ids), pieces)
         pieces = tf.where(tf.sequence_mask(lengths, tf.shape(ids)[2]), pieces, "")
-        pieces, lines = self._written(pieces, lengths, masked)
-        return _Searched(line, inputs, masked, ids, pieces, Translations(lines, scores))
+        lines = self._written(pieces, lengths, masked)
+        return _Searched(sentences, inputs, masked, ids, pieces, Translations(lines, scores))
 
-    def _written(self, pieces: tf.Tensor, lengths: tf.Tensor, masked: Masked | None) -> tuple[tf.Tensor, tf.Tensor]:
-        """The pieces (sentences, n, time) with their literals, and the lines (sentences, n) that they spell."""
-        restored = restoring.with_literals(pieces, masked.translations) if masked else pieces
-        rows = tf.RaggedTensor.from_tensor(tf.reshape(restored, [-1, tf.shape(pieces)[2]]), tf.reshape(lengths, [-1]))
-        lines = tf.reshape(self.vocabularies.target.join(rows), tf.shape(lengths))
-        if masked:
+    def _written(self, pieces: tf.Tensor, lengths: tf.Tensor, masked: Any) -> tf.Tensor:
+        """The lines (sentences, n) that the pieces (sentences, n, time) spell."""
+        if self.masker:
             copies = masked.copies[:, None]
-            lines = tf.where(tf.equal(copies, ""), restoring.with_missing(lines, pieces, masked.translations), copies)
-        return restored, lines
+            return tf.where(copies == "", self.masker.restore(pieces, masked), copies)
+        rows = tf.RaggedTensor.from_tensor(tf.reshape(pieces, [-1, tf.shape(pieces)[2]]), tf.reshape(lengths, [-1]))
+        return tf.reshape(self.vocabularies.target.join(rows), tf.shape(lengths))
+
+    def _by_line(self, found: _Searched, sources: tf.Tensor) -> Translations:
+        lines, scores = _joined(found, tf.size(sources))
+        if isinstance(self.masker, RealText):  # a glossary's row may hold several sentences
+            whole = self.masker.terms.whole(sources)[:, None]
+            lines = tf.where(whole == "", lines, whole)
+        return Translations(lines, scores)
 
     def _source_pieces(self, lines: tf.Tensor) -> tf.Tensor:
         """The text behind each id of `source`, padded with ""."""
@@ -177,12 +191,12 @@ class Pipeline:
 
 def _joined(found: _Searched, count: tf.Tensor) -> Translations:
     """A line's k-th translation joins its sentences' k-th, or their last, and has the mean of their scores."""
-    lines, scores = found.translations
+    (lines, scores), (_, line, after) = found.translations, found.sentences
     exists = tf.cast(tf.math.is_finite(scores), tf.int32)  # (sentences, n)
     nearest = tf.maximum(tf.cumsum(exists, axis=1) - 1, 0)
     lines, scores = (tf.gather(part, nearest, batch_dims=1) for part in (lines, scores))
-    scores = tf.where(tf.math.segment_max(exists, found.line) > 0, tf.math.segment_mean(scores, found.line), -math.inf)
-    return Translations(join_groups(lines, found.line, count, " "), scores)
+    scores = tf.where(tf.math.segment_max(exists, line) > 0, tf.math.segment_mean(scores, line), -math.inf)
+    return Translations(join_groups(lines + after[:, None], line, count), scores)
 
 
 def _check_compatible(runs: Sequence[LoadedRun]) -> None:

@@ -18,12 +18,11 @@ from mmnmt_tf.errors import InputError
 from mmnmt_tf.model.seq2seq import Seq2Seq
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.runtime import two_at_a_time
-from mmnmt_tf.text.augmentation import mask_pairs
 from mmnmt_tf.text.lines import check_aligned
 from mmnmt_tf.text.moses import Moses
 from mmnmt_tf.text.sentences import check_pieces, line_of, tokenize_lines
 from mmnmt_tf.translation.batches import BATCH_SIZE, plan_batches
-from mmnmt_tf.translation.glossary import glossary_for
+from mmnmt_tf.translation.glossary import Glossary, glossary_for
 from mmnmt_tf.translation.photo_inputs import Images, PhotoInputs
 from mmnmt_tf.translation.pipeline import Inputs, Pipeline
 
@@ -61,8 +60,8 @@ class Translator:
         self._force = tf.function(pipeline.force, [inputs, lines], autograph=False)
 
     @classmethod
-    def load(cls, run: RunPath, *more: RunPath, glossary: RunPath | None = None) -> Self:
-        """`glossary` is a file of terms and the translations that they must get."""
+    def load(cls, run: RunPath, *more: RunPath, glossary: Glossary | None = None) -> Self:
+        """`glossary` is a file, or a dictionary, of terms and the translations that they must get."""
         runs = [Path(path) for path in (run, *more)]
         return cls(Pipeline.load(runs, glossary_for(RunFolder(runs[0]), glossary)))
 
@@ -193,7 +192,7 @@ class Translator:
             yield place, ids[:length], log_probs[:length]
 
     def for_people(self, line: str) -> str:
-        return self.pipeline.target_tokenizer.detokenize(line.split())
+        return self.pipeline.target_tokenizer.detokenize(line.split(" "))
 
     def for_scoring(self, line: str) -> str:
         """Lower-cased tokens. Case changes where Moses splits, so cased output is tokenised anew."""
@@ -206,8 +205,8 @@ class Translator:
         return Moses(self.pipeline.config.data.target_language, rules=self.pipeline.config.text.rules)
 
     def _masked(self, lines: Sequence[str], targets: Sequence[str]) -> tuple[list[str], list[str]]:
-        literals = self.pipeline.literals
-        return mask_pairs(literals, lines, targets) if literals else (list(lines), list(targets))
+        masker = self.pipeline.masker
+        return masker.mask_pairs(lines, targets) if masker else (list(lines), list(targets))
 
     def _targets(self, translations: Sequence[str], count: int) -> list[str]:
         check_aligned({"sentences": count, "translations": len(translations)})

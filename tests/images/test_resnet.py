@@ -14,6 +14,7 @@ from mmnmt_tf.images.encoders import sources, weights_fingerprint
 from mmnmt_tf.images.encoders.resnet import load_resnet
 from mmnmt_tf.images.extractor import Extractor
 from mmnmt_tf.images.graph import decode_photo
+from mmnmt_tf.pretrained.checkpoints import PINNED
 from tests.images import oracles
 from tests.images.fixtures import encode, picture
 
@@ -95,9 +96,7 @@ def test_a_failed_download_names_the_other_source(weights, other, tmp_path, monk
 
 
 def test_downloaded_weights_are_found_without_the_hub(tmp_path, monkeypatch):
-    copy = (
-        tmp_path / f"models--{TIMM.replace('/', '--')}" / "snapshots" / sources._REVISIONS[TIMM] / "model.safetensors"
-    )
+    copy = tmp_path / f"models--{TIMM.replace('/', '--')}" / "snapshots" / PINNED[TIMM].revision / "model.safetensors"
     copy.parent.mkdir(parents=True)
     copy.touch()
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))

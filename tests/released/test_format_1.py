@@ -11,7 +11,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from mmnmt_tf import InputError, Translator
-from mmnmt_tf.runs.folder import RunFolder
+from mmnmt_tf.runs.folder import FORMAT_VERSION, RunFolder
 from mmnmt_tf.serving.server import create_app
 from tests.corpora import features, output, refusal, write_corpus
 from tests.images.fixtures import picture
@@ -43,7 +43,7 @@ def test_resumes_to_the_same_end(kind, folder):
     if kind == "subwords":
         assert distance(run, theirs) < 0.02 * before
         assert (run.path / "test.de").read_bytes() == (theirs.path / "test.de").read_bytes()
-    assert run.manifest()["format_version"] == 2
+    assert run.manifest()["format_version"] == FORMAT_VERSION
     assert "120 steps" in output("train", "--resume", run)
 
 

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from mmnmt_tf.text.alignment import Aligner
-from mmnmt_tf.text.augmentation import mask_pairs, with_gaps, with_made_up_literals
+from mmnmt_tf.text.augmentation import with_gaps, with_made_up_literals
 from mmnmt_tf.text.literals import Literals
 from mmnmt_tf.text.symbols import PLACEHOLDERS
 from mmnmt_tf.text.words import learn_known_words
@@ -36,7 +36,7 @@ def test_a_varied_pair_is_still_a_translation():
 
 def test_only_a_literal_that_the_target_repeats_is_masked():
     literals = Literals(learn_known_words(["a dog and"]))
-    found = mask_pairs(literals, ["2 and 12 and Rex and 5", "a dog"], ["Rex und 5 und zwei und 12", "ein Hund"])
+    found = literals.mask_pairs(["2 and 12 and Rex and 5", "a dog"], ["Rex und 5 und zwei und 12", "ein Hund"])
     assert found == (["2 and ① and ② and ③", "a dog"], ["② und ③ und zwei und ①", "ein Hund"])
 
 

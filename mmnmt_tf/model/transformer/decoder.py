@@ -8,13 +8,8 @@ from mmnmt_tf.layers.base import BaseLayer
 from mmnmt_tf.layers.dropout import HashedDropout
 from mmnmt_tf.layers.fusions import make_fusion
 from mmnmt_tf.model.interfaces import AttentionMaps, Decoder, EncodedImage, EncodedText, register_part
-from mmnmt_tf.model.transformer.sublayers import (
-    FeedForward,
-    KeysAndValues,
-    MultiHeadAttention,
-    rms_norm,
-    with_positions,
-)
+from mmnmt_tf.model.transformer.positions import RelativePositions, with_positions
+from mmnmt_tf.model.transformer.sublayers import FeedForward, KeysAndValues, MultiHeadAttention, rms_norm
 
 Cache = tuple[KeysAndValues, ...]  # for each layer
 LayerMemory = dict[str, tuple[KeysAndValues, tf.Tensor]]  # "words", and perhaps "image", each with its mask
@@ -39,6 +34,7 @@ class TransformerDecoder(Decoder):
         heads: Attention heads.
         inner_size: Width inside the feed-forward sublayers.
         layers: Number of layers.
+        relative_positions: As in T5, in place of sinusoids.
         image: The fields of `ImageSettings`, or None for text alone.
         dropout: On each sublayer's output.
         embedding_dropout: On the words.
@@ -57,6 +53,7 @@ class TransformerDecoder(Decoder):
         image: dict[str, Any] | None = None,
         dropout: float = 0.0,
         embedding_dropout: float = 0.0,
+        relative_positions: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -75,6 +72,7 @@ class TransformerDecoder(Decoder):
             for depth in range(layers)
         ]
         self.gain = self.add_weight(shape=(width,), initializer="ones", name="gain")  # the output matrix may be tied
+        self.positions = RelativePositions(heads=heads, looks_ahead=False) if relative_positions else None
         self.built = True
 
     def start(self, text: EncodedText, image: EncodedImage | None, training: bool = False) -> tuple[Cache, Memory]:
@@ -95,10 +93,11 @@ class TransformerDecoder(Decoder):
         """The words (rows, new, width) follow those in the cache. The attention is the last layer's."""
         earlier, new = tf.shape(cache[0].keys)[2], tf.shape(words)[1]
         causal = (tf.range(earlier + new) <= earlier + tf.range(new)[:, None])[None]  # (1, new, earlier + new)
-        x = self.word_dropout(with_positions(words, first=earlier), training=training)
+        bias = self.positions and self.positions.bias(new, first=earlier)
+        x = self.word_dropout(words if self.positions else with_positions(words, first=earlier), training=training)
         grown = []
         for layer, own_cache, own_memory in zip(self.stack, cache, memory, strict=True):
-            x, own_cache, attention = layer.write(x, own_cache, causal, own_memory, training=training)
+            x, own_cache, attention = layer.write(x, own_cache, causal, bias, own_memory, training=training)
             grown.append(own_cache)
         return rms_norm(x) * tf.cast(self.gain, x.dtype), tuple(grown), attention
 
@@ -142,12 +141,18 @@ class DecoderLayer(BaseLayer):
         return memory
 
     def write(
-        self, x: tf.Tensor, cache: KeysAndValues, causal: tf.Tensor, memory: LayerMemory, training: bool
+        self,
+        x: tf.Tensor,
+        cache: KeysAndValues,
+        causal: tf.Tensor,
+        bias: tf.Tensor | None,
+        memory: LayerMemory,
+        training: bool,
     ) -> tuple[tf.Tensor, KeysAndValues, AttentionMaps]:
         y = rms_norm(x)  # (rows, new, width)
         added = self.self_attention.keys_and_values(y)
         cache = KeysAndValues(*(tf.concat(both, axis=2) for both in zip(cache, added, strict=True)))
-        context, _ = self.self_attention.attend(y, cache, causal)
+        context, _ = self.self_attention.attend(y, cache, causal, bias)
         x += self.dropouts[0](self.self_output(context), training=training)
 
         # All hypotheses of a sentence query its one memory.

@@ -7,7 +7,8 @@ import tensorflow as tf
 from mmnmt_tf.layers.base import BaseLayer
 from mmnmt_tf.layers.dropout import HashedDropout
 from mmnmt_tf.model.interfaces import EncodedText, Encoder, register_part
-from mmnmt_tf.model.transformer.sublayers import FeedForward, MultiHeadAttention, rms_norm, with_positions
+from mmnmt_tf.model.transformer.positions import RelativePositions, with_positions
+from mmnmt_tf.model.transformer.sublayers import FeedForward, MultiHeadAttention, rms_norm
 
 
 @register_part
@@ -19,6 +20,7 @@ class TransformerEncoder(Encoder):
         heads: Attention heads.
         inner_size: Width inside the feed-forward sublayers.
         layers: Number of layers.
+        relative_positions: As in T5, in place of sinusoids.
         dropout: On each sublayer's output.
         embedding_dropout: On the words.
 
@@ -34,6 +36,7 @@ class TransformerEncoder(Encoder):
         layers: int,
         dropout: float = 0.0,
         embedding_dropout: float = 0.0,
+        relative_positions: bool = False,
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
@@ -45,13 +48,17 @@ class TransformerEncoder(Encoder):
             )
             for depth in range(layers)
         ]
+        self.positions = RelativePositions(heads=heads, looks_ahead=True) if relative_positions else None
         self.built = True
 
     def encode(self, words: tf.Tensor, lengths: tf.Tensor, training: bool = False) -> EncodedText:
         mask = tf.sequence_mask(lengths, tf.shape(words)[1])  # (batch, time)
-        x = self.word_dropout(with_positions(words), training=training)  # (batch, time, width)
+        bias = self.positions and self.positions.bias(tf.shape(words)[1])
+        x = self.word_dropout(
+            words if self.positions else with_positions(words), training=training
+        )  # (batch, time, width)
         for layer in self.stack:
-            x = layer.read(x, mask, training=training)
+            x = layer.read(x, mask, bias, training=training)
         x = rms_norm(x)
         total = tf.reduce_sum(tf.where(mask[..., None], x, tf.zeros_like(x)), axis=1)  # (batch, width)
         return EncodedText(annotations=x, mask=mask, sentence=total / tf.cast(lengths[:, None], x.dtype))
@@ -67,8 +74,8 @@ class EncoderLayer(BaseLayer):
         self.dropouts = [HashedDropout(dropout, site=f"{site}/{sublayer}") for sublayer in range(2)]
         self.built = True
 
-    def read(self, x: tf.Tensor, mask: tf.Tensor, training: bool) -> tf.Tensor:
+    def read(self, x: tf.Tensor, mask: tf.Tensor, bias: tf.Tensor | None, training: bool) -> tf.Tensor:
         y = rms_norm(x)
-        context, _ = self.self_attention.attend(y, self.self_attention.keys_and_values(y), mask[:, None])
+        context, _ = self.self_attention.attend(y, self.self_attention.keys_and_values(y), mask[:, None], bias)
         x += self.dropouts[0](self.self_output(context), training=training)
         return x + self.dropouts[1](self.feed_forward(rms_norm(x)), training=training)

@@ -2,7 +2,6 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
 import tensorflow as tf
 
 from mmnmt_tf.fast.small_ops import batch_matmul, softmax
@@ -32,14 +31,18 @@ class MultiHeadAttention(BaseLayer):
         # Scaling after the product, never before, leaves frozen features without a gradient.
         return KeysAndValues(*(self._by_head(x if gain is None else x * gain[..., None]) for x in projected))
 
-    def attend(self, x: tf.Tensor, memory: KeysAndValues, mask: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
+    def attend(
+        self, x: tf.Tensor, memory: KeysAndValues, mask: tf.Tensor, bias: tf.Tensor | None = None
+    ) -> tuple[tf.Tensor, tf.Tensor]:
         """For x (batch, queries, width) and a mask that broadcasts to (batch, queries, positions).
 
+        `bias` (heads, queries, positions) is added to the scores.
         Returns the joined heads (batch, queries, width), and their mean weights (batch, queries, positions).
         """
         queries = self._by_head(self.query(x))  # (batch, heads, queries, head size)
         scores = batch_matmul(queries, memory.keys, transpose_b=True)  # (batch, heads, queries, positions)
-        weights = softmax(tf.where(mask[:, None], tf.cast(scores, tf.float32) * self.head_size**-0.5, -1e9))
+        scores = tf.cast(scores, tf.float32) * self.head_size**-0.5
+        weights = softmax(tf.where(mask[:, None], scores if bias is None else scores + bias, -1e9))
         contexts = batch_matmul(tf.cast(weights, queries.dtype), memory.values)  # (batch, heads, queries, head size)
         joined = tf.reshape(tf.transpose(contexts, [0, 2, 1, 3]), [tf.shape(x)[0], tf.shape(x)[1], self.width])
         return joined, tf.reduce_mean(weights, axis=1)
@@ -70,11 +73,3 @@ def rms_norm(x: tf.Tensor) -> tf.Tensor:
 def _normed(rows: tf.Tensor) -> tf.Tensor:
     exact = tf.cast(rows, tf.float32)
     return tf.cast(exact * tf.math.rsqrt(tf.reduce_mean(exact * exact, axis=1, keepdims=True) + 1e-5), rows.dtype)
-
-
-def with_positions(words: tf.Tensor, first: tf.Tensor | int = 0) -> tf.Tensor:
-    """Add sinusoids to (batch, time, width): sines in the first half of the width, and cosines in the second."""
-    half = words.shape[-1] // 2
-    frequencies = np.float32(10_000 ** (-np.arange(half) / half))
-    angles = tf.cast(first + tf.range(tf.shape(words)[1]), tf.float32)[:, None] * frequencies  # (time, half)
-    return words + tf.cast(tf.concat([tf.sin(angles), tf.cos(angles)], axis=1), words.dtype)

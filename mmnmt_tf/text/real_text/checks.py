@@ -1,0 +1,49 @@
+"""What a hypothesis must hold besides its placeholders: each hint's word, each number, and its tags in order."""
+
+import tensorflow as tf
+
+from mmnmt_tf.text.symbols import CLOSING_TAGS, OPENING_TAGS
+from mmnmt_tf.text.tokens import Tokens
+
+OPENING, CLOSING = ("[" + "".join(symbols) + "]" for symbols in (OPENING_TAGS, CLOSING_TAGS))
+
+
+def stems(words: tf.Tensor) -> tf.Tensor:
+    """What stays of each word, or of the last word of a phrase, however it is inflected."""
+    return tf.strings.regex_replace(_plain(words), r"^(?:.* )?(\S{3,}?)(?:e[nmrs]?|s)?$", r"\1")
+
+
+def count_missing(lines: tf.Tensor, required: Tokens) -> tf.Tensor:
+    """How many of its sentence's `required` strings each of the lines (sentences, n) lacks."""
+    n = tf.shape(lines)[1]
+    texts = tf.reshape(tf.gather(_plain(lines), required.line), [-1, 1])  # (required × n, 1)
+    wanted, sizes = tf.repeat(required.text, n)[:, None], tf.strings.length(texts)
+    # TensorFlow's patterns are fixed, so each start is tried.
+    starts = tf.minimum(tf.range(tf.reduce_max(tf.pad(sizes[:, 0], [[0, 1]])) + 1), sizes)
+    lengths = tf.strings.length(wanted) + 0 * starts
+    found = tf.reduce_any(
+        tf.strings.substr(tf.tile(texts, [1, tf.shape(starts)[1]]), starts, lengths) == wanted, axis=1
+    )
+    missing = tf.reshape(tf.cast(~found, tf.float32), [tf.size(required.text), n])
+    return tf.math.unsorted_segment_sum(missing, required.line, required.line_count)
+
+
+def tags_are_whole(lines: tf.Tensor, sources: tf.Tensor) -> tf.Tensor:
+    """Whether the lines (sentences, n) open and close tags in the order of their sources (sentences,)."""
+
+    def pattern(text: tf.Tensor) -> tf.Tensor:
+        return tf.strings.regex_replace(tf.strings.regex_replace(only_tags(text), OPENING, "("), CLOSING, ")")
+
+    return pattern(lines) == pattern(sources)[:, None]
+
+
+def only_tags(text: tf.Tensor) -> tf.Tensor:
+    return tf.strings.regex_replace(text, f"[^{OPENING[1:-1]}{CLOSING[1:-1]}]", "")
+
+
+def _plain(text: tf.Tensor) -> tf.Tensor:
+    """In lower case and without umlauts, which a plural may add."""
+    text = tf.strings.lower(text, encoding="utf-8")
+    for umlaut, vowel in zip("äöü", "aou", strict=True):
+        text = tf.strings.regex_replace(text, umlaut, vowel)
+    return text

@@ -1,0 +1,68 @@
+"""Cuts raw sentences into tokens, and says which of them the model must not translate."""
+
+from typing import NamedTuple
+
+import tensorflow as tf
+
+from mmnmt_tf.text.tokens import Tokens, matches
+
+# Markdown's marks are tags only in pairs. These characters, which no text holds, enclose those that are.
+_OPENS, _CLOSES, _ENDS = "\x02", "\x04", "\x03"
+_PAIR = rf"{_OPENS}\2{_ENDS}\3{_CLOSES}\4{_ENDS}"
+_MARKDOWN = [
+    (r"()(!?\[)([^\[\]]+)(\]\((?:[^()]|\([^()]*\))*\))", _PAIR),
+    (r"()(\*{1,3})([^* ](?:[^*]*[^* ])?)(\*{1,3})", _PAIR),
+    (r"()(~~)([^~]+)(~~)", _PAIR),
+    (r"(^|[ (])(__?)([^_ ](?:[^_]*[^_ ])?)(__?)($|[ .,;:!?)])", rf"\1{_PAIR}\5"),
+]
+_OPENING = rf"<\pL[\w:-]*(?: [^<>]*[^<>/])?>|{_OPENS}[^{_ENDS}]*{_ENDS}"
+_CLOSING = rf"</\pL[\w:-]*>|{_CLOSES}[^{_ENDS}]*{_ENDS}"
+
+_IN_LINK = rf'[^ <>"“”()\[\]{_CLOSES}]|\([^ <>"()]*\)'
+_ENDS_LINK = rf"""[^ <>"“”()\[\]{_CLOSES}.,;:!?']|\([^ <>"()]*\)"""
+_UNITS = r"ft|lbs?|oz|fl\.? oz|mph|mi|yds?|gal|sq\.? ft|°F"  # T5 tends to turn 6 ft into 6 m
+_LITERALS = [
+    rf"(?:https?://|www\.)(?:{_IN_LINK})*(?:{_ENDS_LINK})",
+    r"[\pL\pN._%+-]+@[\pL\pN-]+(?:\.[\pL\pN-]+)+",
+    rf"[\w.-]+\.(?i:com|org|net|edu|gov|io|de|fr|uk|jpe?g|png|gif|tiff?|pdf|mp[34])\b(?:/(?:{_IN_LINK})*(?:{_ENDS_LINK}))?",
+    r"[#@][\pL\pN_]+",
+    r"\$?\{\{?[^{}]{0,80}\}\}?|%(?:\(\w+\)|\d+\$)?[-+]?\d*(?:\.\d+)?[sdif]\b",  # format fields
+    r"&#?\w+;|<\pL[^<>]*/>|`[^`]+`|_{3,}",
+    rf"""\d[\d.,/]*[ -]?(?:{_UNITS})\b|\d+' ?\d+(?:"|'')""",
+    r"[$€£]?\.\d+",  # without its zero, the point is easily lost
+    r"[\pL\pN]+(?:_[\pL\pN]+)+",
+    r"(?:\p{Lu}+[-/]?\d|\d+\p{Lu})[\p{Lu}\d]*(?:[-/][\p{Lu}\d]+)*\b",  # such as a product's code
+]
+_LITERAL = "|".join(_LITERALS)
+_WORD = r"\d+(?:[.,:]\d+)+|[\pL\pN][\pL\pN\pM]*|\.\.\.|[^ ]"
+
+
+class Lexed(NamedTuple):
+    """Each field has an entry for each token of a batch. A token keeps the space before it."""
+
+    tokens: Tokens
+    is_literal: tf.Tensor
+    opens: tf.Tensor  # a tag
+    closes: tf.Tensor
+
+    @property
+    def is_text(self) -> tf.Tensor:
+        return ~(self.is_literal | self.opens | self.closes)
+
+    @property
+    def continues(self) -> tf.Tensor:
+        """Neighbouring literals are one, and so are neighbouring tags of a kind."""
+        kinds = (self.is_literal, self.opens, self.closes)
+        return tf.reduce_any([each & self.tokens.previous(each, False) for each in kinds], axis=0)
+
+
+def lex(sentences: tf.Tensor, alphabet: str) -> Lexed:
+    """A word with a character outside the model's `alphabet` is a literal too."""
+    for pattern, marked in _MARKDOWN:
+        sentences = tf.strings.regex_replace(sentences, pattern, marked)
+    tokens = Tokens.matching(sentences, f" ?(?:{_OPENING}|{_CLOSING}|{_LITERAL}|{_WORD})")
+    opens, closes = (matches(tokens.text, f" ?(?:{each})") for each in (_OPENING, _CLOSING))
+    spelt = "".join(rf"\x{{{ord(each):x}}}" for each in f"{alphabet} …‚")
+    is_literal = (matches(tokens.text, f" ?(?:{_LITERAL})") | ~matches(tokens.text, f"[{spelt}]*")) & ~opens & ~closes
+    text = tf.strings.regex_replace(tokens.text, f"[{_OPENS}{_CLOSES}{_ENDS}]", "")
+    return Lexed(tokens._replace(text=text), is_literal, opens, closes)
