@@ -69,6 +69,7 @@ def conflicts(config: Config) -> Iterator[Conflict]:
         (text.caseless_source and text.lowercase, "text.caseless_source", "needs text.lowercase: false"),
         (text.literals and not lossless, "text.literals", needs_lossless),
         (decode.split_sentences and text.tokenizer == "moses", "decode.split_sentences", needs_lossless),
+        (decode.meanings and not model.base, "decode.meanings", "needs model.base"),
         (text.gaps and not model.multimodal, "text.gaps", needs_fusion),
         (text.gap_words and not text.gaps, "text.gap_words", "needs text.gaps above 0"),
         (decode.guidance != 1 and data.missing_images != "mask", "decode.guidance", "needs data.missing_images: mask"),

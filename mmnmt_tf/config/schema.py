@@ -258,6 +258,10 @@ class DecodeConfig(Section):
     """γ: search by text + γ × (with photo − text), in log-probabilities. Any other value than 1 doubles the work."""
     prune: Annotated[float, Field(gt=0)] | None = None
     """Drop a hypothesis whose log-probability falls this far below the best one's. An n-best list keeps them all."""
+    meanings: bool = False
+    """With `model.base`: [the photo chooses](photo-choice.md) among a word's meanings, and fills gaps."""
+    gender: bool = True
+    """With `meanings`: a person whose gender the caption leaves open gets the one that the photo suggests."""
     split_sentences: bool = False
     """Translate a line's sentences one by one."""
     shortlist: Count | None = None
@@ -277,6 +281,11 @@ class Config(Section):
     model: ModelConfig = ModelConfig()
     train: TrainConfig = TrainConfig()
     decode: DecodeConfig = DecodeConfig()
+
+    @property
+    def reads_photos(self) -> bool:
+        """Whether a photo can change a translation: inside the network, or by choosing a word's meaning."""
+        return self.model.multimodal or self.decode.meanings
 
     @property
     def needs_photo(self) -> bool:
