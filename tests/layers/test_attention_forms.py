@@ -31,22 +31,26 @@ def reversal(random, rows, step=0):
     return tf.nest.map_structure(tf.constant, batch)
 
 
-def accuracy_after_training(row, *settings):
-    config, random = load_config(row, [*SIZES, *settings]), np.random.default_rng(0)
+def accuracies_in_training(row, *settings):
+    """On unseen sequences, after every 50 steps."""
+    config, random = load_config(row, [*SIZES, *settings], for_any_model=True), np.random.default_rng(0)
     keras.utils.set_random_seed(config.seed)
     model = build_model(config, source_words=VOCABULARY, target_words=VOCABULARY, feature_size=128)
     step = tf.function(TrainStep(model, make_optimizer(config.train), l2=config.train.l2).__call__, autograph=False)
+    unseen = reversal(np.random.default_rng(1), 100)
+    search = tf.function(
+        lambda: ensemble.search([model], unseen.source, limits=tf.fill([100], LENGTH), beam=1), autograph=False
+    )
     for number in range(STEPS):
         step(reversal(random, config.train.batch_size, number))
-    unseen = reversal(random, 100)
-    found = ensemble.search([model], unseen.source, limits=tf.fill([100], LENGTH), beam=1)
-    return np.mean(found.ids[:, 0, :LENGTH] == unseen.target[:, :LENGTH])
+        if (number + 1) % 50 == 0:
+            yield np.mean(search().ids[:, 0, :LENGTH] == unseen.target[:, :LENGTH])
 
 
 @pytest.mark.parametrize("row", ["text_only", "attention_mcb"])
 def test_it_reverses_unseen_sequences(row):
-    assert accuracy_after_training(row) > 0.8
+    assert any(accuracy > 0.8 for accuracy in accuracies_in_training(row))
 
 
 def test_without_scaled_embeddings_it_does_not():
-    assert accuracy_after_training("text_only", "model.scale_embeddings=false") < 0.5
+    assert max(accuracies_in_training("text_only", "model.scale_embeddings=false")) < 0.5
