@@ -62,8 +62,13 @@ def features(count=8):
     return np.float16(0.1 * np.maximum(signal - 1.5, 0))  # small, for the high learning rate of these tests
 
 
-def write_corpus(folder, row="text_only", photos=False):
-    """Write the corpus with ready-made features or with photos, and return the path of its config."""
+def small_features():
+    """A corner of them. With these, a training step takes a third of the time."""
+    return 3 * features()[:, :2, :3, :40]
+
+
+def write_corpus(folder, row="text_only", photos=False, maps=features):
+    """Write the corpus with photos or with the features that `maps` makes, and return the path of its config."""
     (folder / "photos").mkdir(parents=True, exist_ok=True)
     write_lines(folder / "text.en", ENGLISH)
     write_lines(folder / "text.de", GERMAN)
@@ -73,7 +78,7 @@ def write_corpus(folder, row="text_only", photos=False):
         for index, name in enumerate(names):
             picture(index).save(folder / "photos" / name, "JPEG")
     else:
-        np.save(folder / "maps.npy", features())
+        np.save(folder / "maps.npy", maps())
     pictures = "images: photos.txt" if photos else "features: maps.npy"
     (folder / "shared.yaml").write_text(_SHARED.format(row=row, pictures=pictures))  # with sizes for every model
     config = folder / "own.yaml"

@@ -9,7 +9,7 @@ import pytest
 from mmnmt_tf.evaluation.contrastive import read_items
 from mmnmt_tf.evaluation.probe import derangement
 from mmnmt_tf.runs.folder import RunFolder
-from tests.corpora import ENGLISH, GERMAN, features, output, photos_of, train, write_corpus, write_lines
+from tests.corpora import ENGLISH, GERMAN, output, photos_of, small_features, train, write_corpus, write_lines
 
 
 @pytest.mark.parametrize("count", [2, 3, 50])
@@ -28,12 +28,11 @@ def test_score_prefers_the_learnt_translation(text_run, tmp_path):
 @pytest.mark.slow
 @pytest.mark.parametrize("row", ["attention_product", "text_only"])
 def test_probe_tells_a_model_that_needs_its_picture_from_one_without(row, tmp_path):
-    config = write_corpus(tmp_path, row)
+    config = write_corpus(tmp_path, row, maps=small_features)
     colours = {"red": "roter", "blue": "blauer", "green": "grüner", "white": "weißer", "black": "schwarzer"}
     colours |= {"grey": "grauer", "brown": "brauner", "yellow": "gelber"}
     write_lines(tmp_path / "text.en", [f"A {word} dog runs." for word in colours])
     write_lines(tmp_path / "text.de", [f"Ein {word} Hund rennt." for word in colours.values()])
-    np.save(tmp_path / "maps.npy", features())
     run = train(config, tmp_path / "run", "data.hide_words=colours train.learning_rate=0.01")
     result = json.loads(output("probe", run, "--shuffles", 2, "--json"))
     right, shuffled = (result["hidden_words"][photos] for photos in ("right", "shuffled"))

@@ -7,7 +7,7 @@ import socket
 
 import pytest
 
-from tests.corpora import refusal, train, train_arguments, write_corpus
+from tests.corpora import refusal, small_features, train, train_arguments, write_corpus
 from tests.processes import assert_same_state, finish, start, wait_until
 
 # Eight sentences make batches of five and three. AdaGrad, unlike Adam, does not hide a wrongly scaled gradient.
@@ -23,7 +23,10 @@ tf.config.set_logical_device_configuration(tf.config.list_physical_devices("CPU"
 
 @pytest.fixture(scope="module")
 def alone(shared):
-    return shared("alone", lambda folder: train(write_corpus(folder, "attention_product"), folder / "run", SETTINGS))
+    def make(folder):
+        train(write_corpus(folder, "attention_product", maps=small_features), folder / "run", SETTINGS)
+
+    return shared("alone", make)
 
 
 @pytest.mark.slow

@@ -12,7 +12,17 @@ from mmnmt_tf.images.spec import Origin
 from mmnmt_tf.images.store import origin_note
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.serving.server import create_app
-from tests.corpora import ENGLISH, GERMAN, features, output, refusal, train, train_arguments, write_corpus
+from tests.corpora import (
+    ENGLISH,
+    GERMAN,
+    features,
+    output,
+    refusal,
+    small_features,
+    train,
+    train_arguments,
+    write_corpus,
+)
 from tests.images.fixtures import encode, picture
 
 TIMM = "timm/resnet50.a1_in1k"
@@ -47,20 +57,19 @@ def test_the_splits_and_the_named_weights_must_agree_with_the_features(resnet_we
 @pytest.mark.slow
 def test_features_of_unknown_origin_refuse_photos_until_the_weights_are_named(resnet_weights, tmp_path):
     config, photo = write_corpus(tmp_path, "attention_sum"), tmp_path / "photo.png"
-    run = train(config, tmp_path / "run")
+    run = train(config, tmp_path / "run", "train.max_steps=2")
     picture().save(photo)
     arguments = "translate", run, "--text", ENGLISH[0], "--image", photo
     assert "unknown origin" in refusal(*arguments)
     model = (run / "model.safetensors").read_bytes()
-    train(config, run, f"images.weights={resnet_weights}")
-    train(config, run, "decode.beam=2")  # which must not forget them
+    output("train", "--resume", run, "--set", f"images.weights={resnet_weights}")
+    train(config, run, "train.max_steps=2 decode.beam=2")  # which must not forget them
     assert output(*arguments).strip() and (run / "model.safetensors").read_bytes() == model
 
 
 @pytest.mark.slow
 def test_another_grid_and_width_from_training_to_the_server(tmp_path):
-    config, small = write_corpus(tmp_path, "pre_attention"), 3 * features()[:, :2, :3, :40]
-    save(tmp_path / "maps.npy", small)
+    config, small = write_corpus(tmp_path, "pre_attention", maps=small_features), small_features()
     run = train(config, tmp_path / "run")
     assert json.loads((run / "run.json").read_bytes())["features"] == {
         "encoder": "unknown",

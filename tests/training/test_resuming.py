@@ -5,15 +5,27 @@ import re
 import shutil
 import signal
 
+import keras
 import numpy as np
 import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+import mmnmt_tf
 from mmnmt_tf import Translator
 from mmnmt_tf.config import loader
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.training.resuming import stored_progress
-from tests.corpora import ENGLISH, GERMAN, output, refusal, train, train_arguments, write_corpus, write_lines
+from tests.corpora import (
+    ENGLISH,
+    GERMAN,
+    output,
+    refusal,
+    small_features,
+    train,
+    train_arguments,
+    write_corpus,
+    write_lines,
+)
 from tests.images.fixtures import picture
 from tests.processes import assert_same_state, contents, finish, start, wait_until
 from tests.rows import TRANSFORMER
@@ -38,28 +50,42 @@ def assert_same_run(first, second):
 @pytest.mark.parametrize(
     ("row", "settings"),
     [
-        ("pre_attention", "train.xla=true"),
+        ("pre_attention", "train.xla=true train.batch_size=4"),  # equal batches, since each shape is compiled
         ("attention_sum", f"{TRANSFORMER} model.embedding_size=24 data.missing_images=mask model.photo_dropout=0.3"),
         ("text_only", f"{TRANSFORMER} model.embedding_size=24 train.batch_tokens=60 train.optimizer=muon"),  # by halves
-        (
-            "text_only",
-            "text.subwords=unigram text.sampling=0.3 text.joint=true model.tie_embeddings=all model.cell=gru "
-            "model.variational_dropout=true model.output=sampled train.optimizer=adadelta train.batch_tokens=60 "
-            "train.decay=plateau train.decay_steps=4 train.average_best=2 train.precision=float16 decode.shortlist=9",
-        ),
     ],
 )
-def test_n_steps_equal_k_steps_a_restart_and_the_rest(row, settings, tmp_path):
-    config, settings = write_corpus(tmp_path, row), f"{NOISY} {settings} train.max_steps="
-    straight = train(config, tmp_path / "straight", f"{settings}14")
-    train(config, tmp_path / "split", f"{settings}7")
-    assert_same_run(train(config, tmp_path / "split", f"{settings}14"), straight)
+def test_a_copy_taken_inside_an_epoch_goes_on_to_the_same_end(row, settings, tmp_path):
+    config, straight, copy = write_corpus(tmp_path, row, maps=small_features), tmp_path / "straight", tmp_path / "copy"
+
+    def copy_at_step_7(batch, logs):
+        if stored_progress(RunFolder(straight)).step == 7 and not copy.exists():
+            shutil.copytree(straight, copy)
+
+    overrides = f"{NOISY} {settings} train.checkpoint_every=7 train.max_steps=14".split()
+    copying = keras.callbacks.LambdaCallback(on_train_batch_begin=copy_at_step_7)
+    mmnmt_tf.train(config, out=straight, overrides=overrides, callbacks=[copying])
+    output("train", "--resume", copy)
+    assert_same_run(copy, straight)
+
+
+@pytest.mark.slow
+def test_n_steps_equal_k_steps_a_restart_and_the_rest(tmp_path):
+    config = write_corpus(tmp_path)
+    settings = (
+        f"{NOISY} text.subwords=unigram text.sampling=0.3 text.joint=true model.tie_embeddings=all model.cell=gru "
+        "model.variational_dropout=true model.output=sampled train.optimizer=adadelta train.batch_tokens=60 "
+        "train.decay=plateau train.decay_steps=4 train.average_best=2 train.precision=float16 decode.shortlist=9"
+    )
+    straight = train(config, tmp_path / "straight", f"{settings} train.max_steps=14")
+    train(config, tmp_path / "split", f"{settings} train.max_steps=7")
+    assert_same_run(train(config, tmp_path / "split", f"{settings} train.max_steps=14"), straight)
 
 
 @pytest.mark.slow
 def test_signals_and_a_full_disk_lose_nothing_and_a_second_process_is_refused(tmp_path):
     config, run = write_corpus(tmp_path), RunFolder(tmp_path / "run")
-    settings = f"{NOISY} train.validate_every=50 train.checkpoint_every=10 train.max_steps=400"
+    settings = f"{NOISY} train.validate_every=50 train.checkpoint_every=10 train.max_steps=200"
     arguments = train_arguments(config, run, settings)
 
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGKILL):

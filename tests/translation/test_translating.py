@@ -11,10 +11,10 @@ from tests.corpora import (
     ENGLISH,
     GERMAN,
     TOKENIZED,
-    features,
     output,
     photos_of,
     refusal,
+    small_features,
     train,
     train_arguments,
     write_corpus,
@@ -143,19 +143,11 @@ def test_ensembles_need_one_vocabulary(text_run, masked_run):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(
-    ("settings", "expected"),
-    [
-        ("decode.unknown=copy", ["er sieht n7 heute", "er sieht zebra heute"]),
-        ("decode.unknown=dictionary", ["er sieht m7 heute", "er sieht zebra heute"]),
-        ("decode.unknown=dictionary decode.dictionary={}", ["er sieht n7 heute", "er sieht streifenpferd heute"]),
-    ],
-)
-def test_unknown_words_follow_the_attention(settings, expected, tmp_path, monkeypatch):
+def test_unknown_words_follow_the_attention(tmp_path, monkeypatch):
     config = write_corpus(tmp_path)
     write_lines(tmp_path / "text.en", [f"he sees n{index} today" for index in range(8)])
     write_lines(tmp_path / "text.de", [f"er sieht m{index} heute" for index in range(8)])
-    settings = settings.format(write_lines(tmp_path / "words.txt", ["Zebra\tStreifenpferd"]))
+    words = write_lines(tmp_path / "words.txt", ["Zebra\tStreifenpferd"])
 
     def on_the_third_word(models, source, targets):
         """So small a corpus can be learnt without aligning, so the alignment is given. The end mark must not win."""
@@ -165,8 +157,13 @@ def test_unknown_words_follow_the_attention(settings, expected, tmp_path, monkey
         return {"words": weights[:, None, None] + tf.zeros_like(targets, tf.float32)[..., None]}
 
     monkeypatch.setattr("mmnmt_tf.translation.ensemble.attention", on_the_third_word)
-    run = train(config, tmp_path / "run", f"text.min_count=2 train.max_steps=30 {settings}")
-    assert Translator.load(run).translate(["He sees n7 today", "He sees zebra today"]) == expected
+    for settings, expected in [  # only the first trains
+        ("decode.unknown=copy", ["er sieht n7 heute", "er sieht zebra heute"]),
+        ("decode.unknown=dictionary", ["er sieht m7 heute", "er sieht zebra heute"]),
+        (f"decode.unknown=dictionary decode.dictionary={words}", ["er sieht n7 heute", "er sieht streifenpferd heute"]),
+    ]:
+        run = train(config, tmp_path / "run", f"text.min_count=2 train.max_steps=30 {settings}")
+        assert Translator.load(run).translate(["He sees n7 today", "He sees zebra today"]) == expected
 
 
 @pytest.mark.slow
@@ -174,9 +171,9 @@ def test_the_documented_plugin_trains_and_a_run_never_loads_it_by_itself(tmp_pat
     page = (Path(__file__).parents[2] / "docs" / "extending.md").read_text(encoding="utf-8")
     plugin = tmp_path / "mine.py"
     plugin.write_text(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], encoding="utf-8")
-    config, run = write_corpus(tmp_path, "attention_sum"), tmp_path / "run"
+    config, run = write_corpus(tmp_path, "attention_sum", maps=small_features), tmp_path / "run"
     output("--plugin", plugin, *train_arguments(config, run, "model.scorer=mine>Cosine model.fusion=mine>Gate"))
-    assert Translator.load(run).translate(ENGLISH, features()) == LOWER
+    assert Translator.load(run).translate(ENGLISH, small_features()) == LOWER
 
     shutil.copy(plugin, run)
     arguments = "translate", ".", "--source", tmp_path / "text.en", "--features", tmp_path / "maps.npy"
