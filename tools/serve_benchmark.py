@@ -6,6 +6,7 @@ import gzip
 import http.client
 import json
 import re
+import resource
 import subprocess
 import sys
 import tempfile
@@ -16,6 +17,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -30,11 +32,13 @@ serve(lambda: pathlib.Path(sys.argv[1]), "{HOST}", 0, "mmnmt")
 
 
 @contextmanager
-def running_server(export: Path) -> Iterator[tuple[int, int]]:
-    """Yield the port and the process id of a server of our own."""
+def running_server(export: Path, cap: int | None = None) -> Iterator[tuple[int, int]]:
+    """Yield the port and the process id of a server of our own, which may allocate `cap` bytes."""
     with subprocess.Popen([sys.executable, "-c", SERVER, export], stderr=subprocess.PIPE, text=True) as process:
         assert process.stderr
         try:
+            if cap:
+                resource.prlimit(process.pid, resource.RLIMIT_DATA, (cap, cap))
             for line in process.stderr:
                 print(line, end="", file=sys.stderr)
                 if ready := re.match(r"Serving .*:(\d+)/$", line):
@@ -44,8 +48,7 @@ def running_server(export: Path) -> Iterator[tuple[int, int]]:
                     return
             sys.exit("The server did not start.")
         finally:
-            process.terminate()
-            process.wait()
+            process.kill()  # asked to stop, it would first finish its requests
 
 
 def _linked(export: Path, folder: Path) -> Path:
@@ -57,7 +60,7 @@ def _linked(export: Path, folder: Path) -> Path:
     return folder
 
 
-def info(port: int) -> dict[str, object]:
+def info(port: int) -> dict[str, Any]:
     with closing(http.client.HTTPConnection(HOST, port)) as connection:
         connection.request("GET", "/info")
         return json.load(connection.getresponse())
@@ -84,14 +87,16 @@ def request_bodies(examples: list[tuple[str, Path]], port: int, text_alone: bool
     return [json.dumps({"instances": [instance]}).encode() for instance in instances]
 
 
-def resident_megabytes(pid: int) -> int:
-    return int(Path(f"/proc/{pid}/status").read_text().split("VmRSS:")[1].split()[0]) // 1024
+def megabytes(pid: int, field: str = "VmRSS") -> int:
+    """Resident memory, or with "VmHWM" its peak. A process that has died has neither."""
+    found = re.search(rf"{field}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())
+    return int(found[1]) // 1024 if found else 0
 
 
 def measure(port: int, pid: int, bodies: list[bytes], clients: int, requests: int) -> int:
     """Print one load's figures, and return how many requests failed."""
     results: list[tuple[float, str]] = []
-    memory = {0: resident_megabytes(pid)}
+    memory = {0: megabytes(pid)}
     numbers = iter(range(requests))
 
     def client(_: int) -> None:
@@ -101,7 +106,7 @@ def measure(port: int, pid: int, bodies: list[bytes], clients: int, requests: in
                 failure = post(connection, bodies[number % len(bodies)])
                 results.append((time.perf_counter() - began, failure))
                 if (number + 1) % max(1, requests // 10) == 0:
-                    memory[number + 1] = resident_megabytes(pid)
+                    memory[number + 1] = megabytes(pid)
 
     began = time.perf_counter()
     with ThreadPoolExecutor(clients) as pool:

@@ -46,7 +46,8 @@ def serve(folder: Path, host: str, port: int, name: str) -> None:
     from mmnmt_tf.export.cache import cached_export
     from mmnmt_tf.serving import server
 
-    server.serve(lambda: cached_export(run) if run.manifest_file.exists() else run.path, host, port, name)
+    plugins = click.get_current_context().find_root().params["plugins"]
+    server.serve(lambda: cached_export(run, plugins) if run.manifest_file.exists() else run.path, host, port, name)
 
 
 COMMANDS = [export, serve]

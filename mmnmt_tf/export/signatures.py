@@ -9,8 +9,10 @@ from mmnmt_tf.export.moses_graph import in_graph
 from mmnmt_tf.images.encoders import load_encoder
 from mmnmt_tf.images.graph import decode_photo
 from mmnmt_tf.text.sentences import MAX_CHARACTERS, MAX_PIECES, MAX_TOKENS, TOO_MANY_PIECES
+from mmnmt_tf.translation.batches import in_batches, working_bytes
 from mmnmt_tf.translation.photo_inputs import UNKNOWN_ORIGIN
 from mmnmt_tf.translation.pipeline import Inputs, Pipeline, Translations
+from mmnmt_tf.translation.search import take_rows
 
 Outputs = dict[str, tf.Tensor]
 
@@ -52,17 +54,26 @@ class Signatures:
             if visual:
                 read = self._photos if visual == ["image"] else self._features
             features, has_photo = read(lines, *filled)
-            if not attention:  # a grid of one position makes the visual side nearly free
-                features = features[:, : tf.where(tf.reduce_any(has_photo), tf.shape(features)[1], 1)]
-            outputs = self._translate(Inputs(lines, features, has_photo), attention)
+            outputs = self._in_batches(Inputs(lines, features, has_photo), attention)
             return {name: tensor[:count] for name, tensor in outputs.items()}
 
         return tf.function(run, autograph=False).get_concrete_function(
             *(self._specs[name] for name in ["text", *visual])
         )
 
+    def _in_batches(self, inputs: Inputs, attention: bool) -> Outputs:
+        """A batch's sentences are all padded to its longest, so a few short lines can need gigabytes together."""
+        sentences = self.pipeline.sentences(inputs.lines)
+        text, line = sentences.text, sentences.line
+        longest = tf.math.segment_max(self.pipeline.vocabularies.source.encode(text).row_lengths(), line)
+        costs = working_bytes(self.pipeline.runs, longest, inputs.has_photo | attention, self.beam)
+        counts = tf.math.segment_sum(tf.ones_like(line), line)
+        return in_batches(lambda places: self._translate(take_rows(inputs, places), attention), costs, counts)
+
     def _translate(self, inputs: Inputs, attention: bool) -> Outputs:
-        if not attention:
+        if not attention:  # a grid of one position makes the visual side nearly free
+            positions = tf.where(tf.reduce_any(inputs.has_photo), tf.shape(inputs.features)[1], 1)
+            inputs = inputs._replace(features=inputs.features[:, :positions])
             return self._texts(self.pipeline.translate(inputs, self.beam))
         found, (source, target, weights) = self.pipeline.align(inputs, self.beam)
         outputs = {"source_tokens": source, "target_tokens": target, "word_attention": weights["words"]}

@@ -19,8 +19,9 @@ from mmnmt_tf.export.warmup import write_warmup_requests
 from mmnmt_tf.images.extractor import Extractor
 from mmnmt_tf.runtime import native_notices_hidden
 from mmnmt_tf.storage import move_into_place, write_json
-from mmnmt_tf.text.sentences import MAX_TOKENS
+from mmnmt_tf.text.sentences import MAX_PIECES, MAX_TOKENS
 from mmnmt_tf.text.symbols import PLACEHOLDERS
+from mmnmt_tf.translation.batches import fits, working_bytes
 from mmnmt_tf.translation.pipeline import Pipeline
 from mmnmt_tf.translation.translator import Translator
 
@@ -74,6 +75,7 @@ def _write(translator: Translator, folder: Path, beam: int) -> None:
 
 
 def _settings(pipeline: Pipeline, beam: int, weights: str | None) -> dict[str, object]:
+    costs = working_bytes(pipeline.runs, np.arange(1, MAX_PIECES + 1), True, beam)
     return {
         "format_version": FORMAT_VERSION,
         "source_language": pipeline.config.data.source_language,
@@ -83,6 +85,7 @@ def _settings(pipeline: Pipeline, beam: int, weights: str | None) -> dict[str, o
         "fills_gaps": any(run.config.text.gaps for run in pipeline.multimodal),
         "max_tokens": MAX_TOKENS,
         "beam": beam,
+        "pieces_in_budget": int(np.sum(fits(costs))),  # a longer sentence needs more memory than a batch may
     }
 
 

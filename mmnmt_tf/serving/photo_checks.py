@@ -1,32 +1,31 @@
 """Checks a request's photos, and brings those that the graph cannot decode into a form that it can."""
 
 import io
-import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import contextmanager
 
 from PIL import Image
 
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.images.photos import MAX_PIXELS, Header, check_photo, load_photo, read_header
 from mmnmt_tf.serving.protocol import TooLargeError
+from mmnmt_tf.serving.turns import taking_turns
 
 _LARGE_PIXELS = 16_000_000
-_LARGE_PHOTOS = threading.Lock()
 _PREVIEW_SIDE = 1024
 
 # glibc gives blocks of this size back to the system. Pillow's usual 16 MB would stay with each thread that used them.
 Image.core.set_block_size(64 << 20)
 
 
-def turn_for(headers: list[Header | None]) -> AbstractContextManager[object]:
-    """Requests with a large photo take turns, since decoding needs some 12 bytes a pixel."""
-    return _LARGE_PHOTOS if any(header and header.pixels > _LARGE_PIXELS for header in headers) else nullcontext()
+def any_is_large(headers: list[Header | None]) -> bool:
+    """Decoding needs some 12 bytes a pixel."""
+    return any(header and header.pixels > _LARGE_PIXELS for header in headers)
 
 
 def preview(encoded: bytes) -> bytes:
     """A JPEG of the photo as the model gets it: upright, and on white."""
-    with _naming(0), turn_for([read_header(encoded)]):
+    with _naming(0), taking_turns(any_is_large([read_header(encoded)])):
         image = Image.fromarray(load_photo(encoded))
         image.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
     image.save(file := io.BytesIO(), "JPEG", quality=90)

@@ -14,8 +14,9 @@ from PIL import Image
 from tensorflow.core.protobuf.saved_model_pb2 import SavedModel
 
 from mmnmt_tf.errors import InputError
-from mmnmt_tf.serving.photo_checks import for_graph, read_headers, turn_for
+from mmnmt_tf.serving.photo_checks import any_is_large, for_graph, read_headers
 from mmnmt_tf.serving.protocol import Columns, TooLargeError
+from mmnmt_tf.serving.turns import taking_turns
 
 MAX_TEXT_BYTES = 20_000
 MAX_REPLY_VALUES = 1_000_000  # as JSON, an attention weight takes about 22 bytes
@@ -46,7 +47,9 @@ class ServedModel:
             for name, values in columns.items()
         }
         headers = read_headers(columns.get("image", []))
-        with turn_for(headers):
+        # Only the graph can count pieces, but each takes a byte or more.
+        may_be_long = max(map(len, columns["text"])) > self.settings["pieces_in_budget"]
+        with taking_turns(may_be_long or any_is_large(headers)):
             for row, header in enumerate(headers):
                 columns["image"][row] = for_graph(columns["image"][row], header, row)
             try:
@@ -114,7 +117,8 @@ def _read_settings(path: Path) -> dict[str, Any]:
     try:
         settings = json.loads(path.read_bytes())
         if settings["format_version"] <= _NEWEST_FORMAT:
-            defaults = {"reads_photos": settings["image"] != "none", "fills_gaps": False}  # for earlier exports
+            # What earlier exports did not record.
+            defaults = {"reads_photos": settings["image"] != "none", "fills_gaps": False, "pieces_in_budget": 250}
             later = {key: settings.get(key, default) for key, default in defaults.items()}
             return {key: settings[key] for key in _SETTINGS} | later
     except (OSError, ValueError, KeyError, TypeError):

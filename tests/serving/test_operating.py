@@ -17,7 +17,7 @@ from prometheus_client.parser import text_string_to_metric_families
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from mmnmt_tf.serving import intake, versions
+from mmnmt_tf.serving import intake, turns, versions
 from mmnmt_tf.serving.batching import Batcher
 from mmnmt_tf.serving.served_model import ServedModel
 from mmnmt_tf.serving.server import create_app
@@ -132,3 +132,12 @@ def test_work_is_cancelled_when_its_client_goes():
     with pytest.raises(HTTPException, match="499"):
         asyncio.run(intake.Intake().answer(Request({"type": "http", "headers": []}, receive), lambda body: work))
     assert work.cancelled()
+
+
+@pytest.mark.parametrize(("text", "takes_turns"), [(b"a dog", False), (b"a long sentence", True)])
+def test_a_sentence_that_may_exceed_the_memory_budget_waits_for_its_turn(export, text, takes_turns, monkeypatch):
+    model = ServedModel(export / "1")
+    model.settings["pieces_in_budget"] = 10
+    monkeypatch.setattr(turns, "_TURN", turn := mock.MagicMock())
+    model.predict("serving_default", {"text": [b"a", text]})
+    assert turn.__enter__.called == takes_turns
