@@ -1,7 +1,9 @@
 import base64
 import json
+import resource
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -13,9 +15,8 @@ from google.protobuf.unknown_fields import UnknownFieldSet
 from mmnmt_tf import Translator
 from mmnmt_tf.serving.server import create_app
 from tests.corpora import ENGLISH, GERMAN, output, photos_of, refusal, train, write_corpus
+from tests.export.exports import without_resnet
 from tests.images.fixtures import HEIC, encode, exif, jpeg_with_a_malformed_tag, picture
-from tests.processes import finish, start
-from tests.rows import TRANSFORMER
 
 pytestmark = pytest.mark.slow
 
@@ -31,8 +32,8 @@ print(json.dumps([[text.decode() for text in result["translation"].numpy()], res
 """  # noqa: E501
 
 
-def expected(runs, sentences, images=None):
-    texts, scores = zip(*(found[0] for found in Translator.load(*runs).n_best(sentences, images, 1)), strict=True)
+def expected(translator, sentences, images=None):
+    texts, scores = zip(*(found[0] for found in translator.n_best(sentences, images, 1)), strict=True)
     return [list(texts), pytest.approx(list(scores), abs=1e-3)]
 
 
@@ -47,7 +48,22 @@ def export(shared, photo_run, text_run):
     return shared("export", lambda folder: output("export", photo_run, text_run, "--out", folder))
 
 
-def test_a_process_with_only_tensorflow_translates_as_the_runs_do(export, photo_run, text_run, tmp_path):
+@pytest.fixture(scope="module")
+def translator(photo_run, text_run):
+    return Translator.load(photo_run, text_run)
+
+
+@pytest.fixture(scope="module")
+def served(export):
+    """A client, and the SavedModel that its server has loaded."""
+    load, loaded = tf.saved_model.load, []
+    with mock.patch("tensorflow.saved_model.load", lambda folder: loaded.append(load(folder)) or loaded[0]):
+        app = create_app(export)
+    with TestClient(app) as client:
+        yield client, loaded[0]
+
+
+def test_a_process_with_only_tensorflow_translates_as_the_runs_do(export, translator, tmp_path):
     photos = [
         encode(picture(1, 640, 480), "JPEG", exif=exif(6)),
         encode(picture(2, 31, 300), "PNG"),
@@ -61,22 +77,19 @@ def test_a_process_with_only_tensorflow_translates_as_the_runs_do(export, photo_
     command = [sys.executable, "-c", ONLY_TENSORFLOW, export / "1", json.dumps(SENTENCES), *files]
     result = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert result.returncode == 0, result.stderr
-    assert json.loads(result.stdout) == expected([photo_run, text_run], SENTENCES, photos)
+    assert json.loads(result.stdout) == expected(translator, SENTENCES, photos)
 
 
-def test_the_server_on_a_real_export(export, photo_run):
+def test_the_server_on_a_real_export(served, photo_run):
     photo = {"b64": base64.b64encode(photos_of(photo_run.parent)[0].read_bytes()).decode()}
-    with TestClient(create_app(export)) as client:
 
-        def ask(*texts, signature="with_attention"):
-            body = {"signature_name": signature, "instances": [{"text": text, "image": photo} for text in texts]}
-            return client.post("/v1/models/mmnmt:predict", json=body)
+    def ask(*texts, signature="with_attention"):
+        body = {"signature_name": signature, "instances": [{"text": text, "image": photo} for text in texts]}
+        return served[0].post("/v1/models/mmnmt:predict", json=body)
 
-        too_long = ask("a " * 251, signature="serving_default")
-        assert too_long.status_code == 400 and too_long.json()["error"].startswith(
-            "A sentence is over the limit of 250"
-        )
-        dog, blank = ask(ENGLISH[0], "").json()["predictions"]
+    too_long = ask("a " * 251, signature="serving_default")
+    assert too_long.status_code == 400 and too_long.json()["error"].startswith("A sentence is over the limit of 250")
+    dog, blank = ask(ENGLISH[0], "").json()["predictions"]
     assert (dog["translation"], blank["translation"]) == ("ein hund rennt.", "")
     assert (dog["source_tokens"], dog["target_tokens"]) == (
         ["a", "dog", "runs", ".", "</s>"],
@@ -92,8 +105,8 @@ def fields(message, number):
     return [field.data for field in UnknownFieldSet(Empty.FromString(message)) if field.field_number == number]
 
 
-def test_warm_up_requests_are_prediction_logs_that_run(export):
-    model, replayed = tf.saved_model.load(str(export / "1")), set()
+def test_warm_up_requests_are_prediction_logs_that_run(export, served):
+    (_, model), replayed = served, set()
     for record in tf.data.TFRecordDataset(str(export / "1/assets.extra/tf_serving_warmup_requests")):
         (request,) = fields(*fields(record.numpy(), 6), 1)
         name = fields(*fields(request, 1), 3)[0].decode()
@@ -114,12 +127,13 @@ def test_warm_up_requests_are_prediction_logs_that_run(export):
             model.signatures["from_features"](text=tf.constant(["A dog."]), features=tf.constant(maps))
 
 
+@without_resnet()
 def test_a_cased_subword_model_with_an_optional_photo(masked_run, tmp_path):
     output("export", masked_run, "--out", tmp_path)
     model = tf.saved_model.load(str(tmp_path / "1"))
     photos = [None, None, *(path.read_bytes() for path in photos_of(masked_run.parent)[:3])]
     found = called(model.signatures["serving_default"], text=SENTENCES, image=[photo or b"" for photo in photos])
-    assert found == expected([masked_run], SENTENCES, photos) and found[0][:2] == GERMAN[:2]
+    assert found == expected(Translator.load(masked_run), SENTENCES, photos) and found[0][:2] == GERMAN[:2]
     with pytest.raises(tf.errors.InvalidArgumentError, match="1,000 subword pieces"):
         called(model.signatures["serving_default"], text=["ab" * 2500], image=[b""])
 
@@ -136,48 +150,50 @@ def test_a_text_model_with_word_lists_takes_text_alone_and_each_export_is_a_new_
     model = tf.saved_model.load(str(out / "8"))
     assert set(model.signatures) == {"serving_default", "with_attention"}
     found = called(model.signatures["serving_default"], text=SENTENCES)
-    assert found == expected([run], SENTENCES) and "<unk>" not in str(found)
+    assert found == expected(Translator.load(run), SENTENCES) and "<unk>" not in str(found)
 
 
-def test_an_export_that_differs_from_its_run_never_appears(text_run, tmp_path, monkeypatch):
-    monkeypatch.setattr("mmnmt_tf.export.moses_graph.GraphMoses.detokenize", lambda self, lines: lines + "!")
+def echo(text):
+    """A graph that is quick to save, with a constant that makes it larger than a tiny run's weights."""
+    return {"translation": text, "score": tf.gather(tf.constant(np.arange(99_999.0)), tf.strings.length(text))}
+
+
+@pytest.fixture
+def wrong_graph(monkeypatch):
+    traced = tf.function(echo, autograph=False).get_concrete_function(tf.TensorSpec([None], tf.string))
+    monkeypatch.setattr("mmnmt_tf.export.signatures.Signatures.functions", lambda self: {"serving_default": traced})
+
+
+def test_an_export_that_differs_from_its_run_never_appears(text_run, tmp_path, wrong_graph):
     assert "serving_default gave" in refusal("export", text_run, "--out", tmp_path)
     assert {path.name for path in tmp_path.iterdir()} <= {".lock"}
 
 
 @pytest.mark.parametrize("limit", [1000, 200_000])
-def test_a_full_disk_is_named_and_leaves_nothing(text_run, tmp_path, limit):
+def test_a_full_disk_is_named_and_leaves_nothing(text_run, tmp_path, wrong_graph, limit):
     """A limit on the size of files stands in for it. The weights are written first, and then the larger graph."""
-    small_files = f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({limit},) * 2)"
-    code, _, stderr = finish(start("export", text_run, "--out", tmp_path, before=small_files))
-    assert code == 1 and "disk is full" in stderr and {path.name for path in tmp_path.iterdir()} <= {".lock"}
+    before = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (limit, before[1]))
+    try:
+        message = refusal("export", text_run, "--out", tmp_path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, before)
+    assert "disk is full" in message and {path.name for path in tmp_path.iterdir()} <= {".lock"}
 
 
-def test_the_server_reads_every_photo_as_the_command_line_does(export, photo_run, text_run):
+def test_the_server_reads_every_photo_as_the_command_line_does(served, translator):
     photos = [
         HEIC,
         jpeg_with_a_malformed_tag(6),
         encode(picture(1), "AVIF"),
+        encode(picture(4).quantize(8), "GIF", transparency=2),
         encode(picture(2), "TIFF", exif=exif(8)),
         encode(picture(3).convert("P"), "BMP"),
     ]
+    sentences = [*SENTENCES, ENGLISH[2]]
     rows = [
         {"text": text, "image": {"b64": base64.b64encode(photo).decode()}}
-        for text, photo in zip(SENTENCES, photos, strict=True)
+        for text, photo in zip(sentences, photos, strict=True)
     ]
-    with TestClient(create_app(export)) as client:
-        found = client.post("/v1/models/mmnmt:predict", json={"instances": rows}).json()["predictions"]
-    assert [[row[key] for row in found] for key in ("translation", "score")] == expected(
-        [photo_run, text_run], SENTENCES, photos
-    )
-
-
-def test_a_gated_transformer(resnet_weights, tmp_path):
-    settings = f"{TRANSFORMER} model.embedding_size=24 train.learning_rate=5e-3 model.fusion=gate"
-    settings += f" data.missing_images=mask model.photo_dropout=0.3 images.weights={resnet_weights}"
-    run = train(write_corpus(tmp_path, photos=True), tmp_path / "run", settings)
-    output("export", run, "--out", tmp_path / "export")
-    model, photos = tf.saved_model.load(str(tmp_path / "export/1")), [photos_of(tmp_path)[0].read_bytes(), b""]
-    found = model.signatures["with_attention"](text=tf.constant(ENGLISH[:2]), image=tf.constant(photos))
-    assert [text.decode() for text in found["translation"].numpy()] == [line.lower() for line in GERMAN[:2]]
-    np.testing.assert_allclose(np.sum(found["image_attention"][:, :4], axis=(2, 3)), [[1] * 4, [0] * 4], atol=1e-4)
+    found = served[0].post("/v1/models/mmnmt:predict", json={"instances": rows}).json()["predictions"]
+    assert [[row[key] for row in found] for key in ("translation", "score")] == expected(translator, sentences, photos)

@@ -20,7 +20,7 @@ def photo_bytes(size=(64, 48), form="JPEG"):
     return file.getvalue()
 
 
-def write_export(folder, image="required", version=1, **settings):
+def write_export(folder, image="required", version=1, pooled=False, **settings):
     module, strings = tf.Module(), tf.TensorSpec([None], tf.string)
 
     def traced(function, **inputs):
@@ -37,7 +37,7 @@ def write_export(folder, image="required", version=1, **settings):
     else:
         signatures = {
             "serving_default": traced(lambda text, image: _translate(blind(text, image), _sizes(image)), image=strings),
-            "with_attention": traced(lambda text, image: _attend(text, image), image=strings),
+            "with_attention": traced(lambda text, image: _attend(text, image, pooled), image=strings),
             "from_features": traced(
                 lambda text, features: _translate(text, tf.reduce_sum(features, [1, 2, 3])),
                 features=tf.TensorSpec([None, 14, 14, 1024]),
@@ -62,7 +62,7 @@ def _translate(text, score):
         return {"translation": tf.strings.reduce_join(tf.reverse(words, [1]), 1, separator=" "), "score": score}
 
 
-def _attend(text, image):
+def _attend(text, image, pooled=False):
     escaped = text
     for character, escape in [("&", "&amp;"), ("<", "&lt;"), (">", "&gt;")]:
         escaped = tf.strings.regex_replace(escaped, character, escape)
@@ -75,7 +75,9 @@ def _attend(text, image):
         "target_tokens": target,
         "word_attention": tf.one_hot(words.row_lengths()[:, None] - 1 - steps, tf.shape(source)[1]),
     }
-    if image is not None:
+    if pooled:
+        outputs["image_attention"] = tf.ones_like(steps, tf.float32)[..., None, None]
+    elif image is not None:
         outputs["image_attention"] = tf.one_hot(steps, 14)[..., None] * tf.one_hot(13, 14)
         outputs["pre_attention"] = tf.zeros_like(text, tf.float32)[:, None, None] + tf.eye(14) / 14
     return outputs

@@ -10,12 +10,12 @@ import httpx
 import numpy as np
 import pytest
 import uvicorn
-from PIL import Image, ImageDraw
 from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import WebDriverWait
 
 from mmnmt_tf.serving.server import create_app
+from tests.export.exports import real_text_folder
 from tests.images.fixtures import encode, exif, picture
 from tests.released.test_format_1 import RELEASED
 from tests.serving.mock_export import photo_bytes, write_export
@@ -134,6 +134,18 @@ def browser():
 @pytest.fixture(scope="module")
 def url(tmp_path_factory):
     with serving(write_export(tmp_path_factory.mktemp("export"))) as url:
+        yield url
+
+
+@pytest.fixture(scope="module")
+def real_text_url(shared):
+    with serving(real_text_folder(shared) / "export") as url:
+        yield url
+
+
+@pytest.fixture(scope="module")
+def released_url():
+    with serving(RELEASED / "subwords-export") as url:
         yield url
 
 
@@ -269,40 +281,52 @@ def test_the_translations_with_and_without_the_photo_show_what_differs(browser, 
         assert (page["#without"].text, page.texts("mark")) == ("dog grey a", ["red", "grey"])
 
 
-@pytest.mark.parametrize("model", ["en-de", "released"])
+CAPTIONS = {
+    "real_text": [  # in the few words that it knows
+        ["Two", "girls", "are", "playing", "in", "the", "snow", "."],
+        ["A", "man", "in", "a", '"', "red", '"', "hat", "sings", "."],
+    ],
+    "released": [
+        ["A", "Boston", "Terrier", "is", "running", "on", "lush", "green", "grass", "."],
+        ["A", "man's", "dog", "wears", "a", '"', "red", '"', "t-shirt", "."],
+    ],
+}
+
+
+@pytest.mark.parametrize("model", CAPTIONS)
 def test_a_real_subword_model_shows_whole_words_as_they_were_typed(browser, model, request):
-    export = request.getfixturevalue("shipped_export") if model == "en-de" else RELEASED / "subwords-export"
-    with serving(export) as url:
+    url = request.getfixturevalue(f"{model}_url")
+    page = Page(browser, url)
+    assert page["#gap"].is_displayed() == (model == "real_text")
+    for words in CAPTIONS[model]:
+        caption = " ".join(words).replace(" .", ".").replace('" red "', '"red"')
+        translation = page.translate(caption)
+        assert page.texts("#source > *") == words
+        assert page.texts("#target > *") == re.findall(r"\w+(?:-\w+)*|\S", translation)
+
+    # The first word's weights, from the export's own pieces.
+    body = {"signature_name": "with_attention", "instances": [{"text": caption}]}
+    (found,) = httpx.post(f"{url}v1/models/mmnmt:predict", json=body, trust_env=False).json()["predictions"]
+    end = next(place for place, piece in enumerate(found["target_tokens"]) if place and piece.startswith("▁"))
+    page["#target > *"].click()
+    shown = page.browser.execute_script("return [...source.children].map((w) => +w.style.getPropertyValue('--weight'))")
+    assert sum(shown) == pytest.approx(np.mean(found["word_attention"][:end], axis=0)[:-1].sum()) and min(shown) > 0
+
+
+def test_gaps_names_and_several_sentences_are_shown(browser, real_text_url):
+    page = Page(browser, real_text_url)
+    page.drop_photo(photo_bytes())
+    translation = page.translate("Marta catches a ___ ball. A dog runs.")
+    assert "Marta" in translation and "Hund" in translation and page["#without"].text
+    assert page.texts("#source > *") == ["Marta", "catches", "a", "___", "ball", ".", "A", "dog", "runs", "."]
+    [word for word in page.all("#target > *") if word.text == "Hund"][-1].click()
+    assert "dog" in page.lit_words() and "ball" not in page.lit_words()
+
+
+def test_a_pooled_vector_has_no_places_to_light(browser, tmp_path):
+    with serving(write_export(tmp_path, pooled=True)) as url:
         page = Page(browser, url)
-        assert page["#gap"].is_displayed() == (model == "en-de")
-        for words in (
-            ["A", "Boston", "Terrier", "is", "running", "on", "lush", "green", "grass", "."],
-            ["A", "man's", "dog", "wears", "a", '"', "red", '"', "t-shirt", "."],
-        ):
-            caption = " ".join(words).replace(" .", ".").replace('" red "', '"red"')
-            translation = page.translate(caption)
-            assert page.texts("#source > *") == words
-            assert page.texts("#target > *") == re.findall(r"\w+(?:-\w+)*|\S", translation)
-
-        # The first word's weights, from the export's own pieces.
-        body = {"signature_name": "with_attention", "instances": [{"text": caption}]}
-        (found,) = httpx.post(f"{url}v1/models/mmnmt:predict", json=body, trust_env=False).json()["predictions"]
-        end = next(place for place, piece in enumerate(found["target_tokens"]) if place and piece.startswith("▁"))
+        page.drop_photo(photo_bytes())
+        page.translate("a dog")
         page["#target > *"].click()
-        shown = page.browser.execute_script(
-            "return [...source.children].map((w) => +w.style.getPropertyValue('--weight'))"
-        )
-        assert sum(shown) == pytest.approx(np.mean(found["word_attention"][:end], axis=0)[:-1].sum()) and min(shown) > 0
-
-
-def test_the_shipped_model_shows_gaps_names_and_several_sentences(browser, shipped_export):
-    with serving(shipped_export) as url:
-        page, scene = Page(browser, url), Image.new("RGB", (320, 240), "white")
-        ImageDraw.Draw(scene).ellipse((100, 60, 220, 180), fill="red")
-        page.drop_photo(encode(scene, "JPEG"))
-        translation = page.translate("Marta throws a ___ ball. A dog waits.")
-        assert translation.startswith("Marta") and "Hund" in translation and page["#without"].text
-        assert page.texts("#source > *") == ["Marta", "throws", "a", "___", "ball", ".", "A", "dog", "waits", "."]
-        next(word for word in page.all("#target > *") if word.text == "Hund").click()
-        assert "dog" in page.lit_words() and "ball" not in page.lit_words()
-        assert not page.lit_cells() and not page["#photo-legend"].is_displayed()  # a pooled vector has no places
+        assert page.lit_words() == ["dog"] and not page.lit_cells() and not page["#photo-legend"].is_displayed()

@@ -33,7 +33,8 @@ function joinPieces(tokens) {
     if (token === "" || token === "</s>") return;
     // A lossless model writes no space beside punctuation.
     const atEdge = /^[▁.,:!?"„“()]/.test(token) || /["„“(]$/.test(joined.at(-1)?.spelling);
-    if (!arePieces || atEdge || !joined.length) joined.push({ spelling: "", places: [] });
+    const afterBareSpace = joined.at(-1)?.spelling === ""; // which spells nothing, and so belongs to what follows
+    if (!arePieces || (atEdge && !afterBareSpace) || !joined.length) joined.push({ spelling: "", places: [] });
     joined.at(-1).spelling += token.replace(/[▁\s]/g, "");
     joined.at(-1).places.push(place);
   });
