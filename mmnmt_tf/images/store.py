@@ -22,10 +22,13 @@ _BYTES_PER_READ = 1 << 24
 
 
 class FeatureStore:
-    """A memory-mapped `.npy` file with one photo's features in each row."""
+    """A memory-mapped `.npy` file with one photo's features in each row.
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.path = Path(path)
+    `weights`, a value of `images.weights`, is the user's word on what made a file that does not say so itself.
+    """
+
+    def __init__(self, path: str | os.PathLike[str], weights: str | None = None) -> None:
+        self.path, self.named_weights = Path(path), weights
         try:
             self._stamp = file_stamp(self.path)
             mapped = np.lib.format.open_memmap(self.path, mode="r")

@@ -14,6 +14,7 @@ from mmnmt_tf.images.extractor import Extractor
 from mmnmt_tf.images.photos import Photo
 from mmnmt_tf.images.spec import FeatureSpec
 from mmnmt_tf.images.store import FeatureStore, as_features
+from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.runs.loading import LoadedRun
 
 Images = Sequence[Photo | None] | np.ndarray | FeatureStore
@@ -27,6 +28,7 @@ class PhotoInputs:
     def features(self, images: Images) -> LineFeatures:
         if isinstance(images, FeatureStore):
             self._check_store(images)
+            self._require_origin(images)
             return LineFeatures(np.arange(len(images)), images.take)
         if isinstance(images, np.ndarray):
             array, spec = as_features(images)
@@ -40,7 +42,7 @@ class PhotoInputs:
         return LineFeatures.packed([photo is not None for photo in images], fetch)
 
     def of_split(self, split: Split) -> LineFeatures:
-        if split.store:
+        if split.store:  # the config names it, which is the user's word on its origin
             self._check_store(split.store)
         return features_of(split, self.weights() if split.photos else "")
 
@@ -52,23 +54,22 @@ class PhotoInputs:
 
     def weights(self) -> str:
         """The image encoder's weights that made every run's training features."""
-        named = {}
+        named = []
         for run in self._runs:
             if (weights := run.folder.image_weights()) is None:
                 raise InputError(
                     f"{run.folder} {UNKNOWN_ORIGIN}, or, if you know which weights made its features, repeat its "
                     "`mmnmt train` command with --set images.weights=THOSE. That does not train it again."
                 )
-            named[run.folder] = weights
-        weights = next(iter(named.values()))
-        fingerprint = weights_fingerprint(weights)
-        for folder, own in named.items():
-            if (folder.manifest()["image_weights"] or weights_fingerprint(own)) != fingerprint:
+            named.append(weights)
+        fingerprint = weights_fingerprint(named[0])
+        for run in self._runs:
+            if _trained_with(run.folder) != fingerprint:
                 raise InputError(
-                    f"{folder} was trained with other image weights than {weights} holds. "
+                    f"{run.folder} was trained with other image weights than {named[0]} holds. "
                     "Restore those weights, or leave this run out of the ensemble."
                 )
-        return weights
+        return named[0]
 
     @cached_property
     def _extractor(self) -> Extractor:
@@ -76,12 +77,29 @@ class PhotoInputs:
 
     def _check_store(self, store: FeatureStore) -> None:
         self._check_spec(store.spec, str(store.path))
+        weights = store.origin.weights if store.origin else store.named_weights
         for run in self._runs:
-            recorded = run.folder.manifest()["image_weights"]
-            if store.origin and recorded and store.origin.fingerprint != recorded:
+            # The run's own name for its weights needs no comparing, which would download them.
+            if not weights or (not store.origin and weights == run.folder.image_weights()):
+                continue
+            recorded = _trained_with(run.folder)
+            if recorded and recorded != (store.origin.fingerprint if store.origin else weights_fingerprint(weights)):
                 raise InputError(
-                    f"{store.path} was made by the weights {store.origin.weights}, and {run.folder} was trained with "
+                    f"{store.path} was made by the weights {weights}, and {run.folder} was trained with "
                     f"others. Extract it again with --weights {run.folder.image_weights() or 'and those weights'}."
+                )
+
+    def _require_origin(self, store: FeatureStore) -> None:
+        """Features of other weights give wrong translations, and nothing in them shows it."""
+        if store.origin or store.named_weights:
+            return
+        for run in self._runs:
+            own = run.folder.image_weights()
+            if own or run.folder.manifest()["image_weights"]:
+                raise InputError(
+                    f"{store.path} does not say which weights made it, and {run.folder} works only with "
+                    f"{own or 'those that it was trained with'}. Make the features with `mmnmt extract`, or, if "
+                    f"those very weights made them, add --features-weights {own or 'and their file'}."
                 )
 
     def _check_spec(self, spec: FeatureSpec, name: str) -> None:
@@ -91,3 +109,9 @@ class PhotoInputs:
                     f"{name} has features of shape {spec.shape}, but {run.folder} was trained on {run.spec.shape}. "
                     "Make them as its training features were made."
                 )
+
+
+def _trained_with(run: RunFolder) -> str | None:
+    """The fingerprint of the weights that made its training features, or that its user said did."""
+    weights = run.image_weights()
+    return run.manifest()["image_weights"] or (weights and weights_fingerprint(weights))
