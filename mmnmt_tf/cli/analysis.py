@@ -102,9 +102,9 @@ def _shuffled(
     from mmnmt_tf.data.corpus import load_probed_split
     from mmnmt_tf.runs.folder import RunFolder
 
-    run = max(map(RunFolder, runs), key=lambda each: each.config().model.multimodal)
+    run = max(map(RunFolder, runs), key=lambda each: each.config().reads_photos)
     stored = run.config()
-    skipping = ["data.missing_images=skip"] * (stored.model.multimodal and stored.data.missing_images == "error")
+    skipping = ["data.missing_images=skip"] * (stored.reads_photos and stored.data.missing_images == "error")
     config = run.config([*skipping, *settings])
     splits = [split for name in dict.fromkeys(names) if (split := load_probed_split(config, name, data))]
     if not splits:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from mmnmt_tf.config.schema import Config, ModelConfig, SplitFiles
+from mmnmt_tf.pretrained import meaning_tables
 from mmnmt_tf.pretrained.t5 import LANGUAGES
 
 Conflict = tuple[str, str]  # the key to blame, and the fix
@@ -109,6 +110,8 @@ def _pretrained_conflicts(config: Config) -> Iterator[Conflict]:
         yield "model.base", "needs the text settings and the architecture of pretrained.yaml: extend that"
     if data.source_language != "en" or data.target_language not in LANGUAGES:
         yield "model.base", f"translates only from en into {', '.join(LANGUAGES)}"
+    if config.decode.meanings and data.target_language not in meaning_tables.LANGUAGES:
+        yield "decode.meanings", f"needs a target language of {', '.join(meaning_tables.LANGUAGES)}"
     unsupported = {
         "model.fusion": model.multimodal,
         "text.sampling": text.sampling,

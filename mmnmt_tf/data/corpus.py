@@ -80,7 +80,11 @@ def load_corpus(config: Config, data_dir: Path) -> Corpus:
     subcorpora = {name: read_subcorpora(config, name, data_dir) for name in names}
     hidden = COLOURS if config.data.hide_words == "colours" else _word_list(config, config.data.hide_words, True)
     dictionary = _word_list(config, config.decode.dictionary, config.text.lowercase)
-    pairs = {name: _pairs(config, name, each) for name, each in subcorpora.items() if each}
+    pairs = {
+        name: _pairs(config, name, each, with_photos=config.model.multimodal)
+        for name, each in subcorpora.items()
+        if each
+    }
     if config.data.hold_out:
         pairs["train"], pairs["val"] = _held_out(pairs["train"], config.data.hold_out)
     splits = {name: Split.of(each) for name, each in pairs.items()}
@@ -88,12 +92,12 @@ def load_corpus(config: Config, data_dir: Path) -> Corpus:
 
 
 def load_probed_split(config: Config, name: str, data_dir: Path) -> Split | None:
-    """The pairs of "val" or "test" that a multimodal model has a photo or features for; all, for a text-only one."""
-    if name == "val" and config.data.hold_out:
-        _, pairs = _held_out(_pairs(config, "train", read_subcorpora(config, "train", data_dir)), config.data.hold_out)
-    else:
-        pairs = _pairs(config, name, read_subcorpora(config, name, data_dir))
-    pairs = [pair for pair in pairs if pair.photo or pair.subcorpus.store or not config.model.multimodal]
+    """The pairs of "val" or "test" that have a photo or features; all, for a run that reads no photos."""
+    held_out = config.data.hold_out if name == "val" else None
+    name = "train" if held_out else name
+    pairs = _pairs(config, name, read_subcorpora(config, name, data_dir), with_photos=config.reads_photos)
+    pairs = _held_out(pairs, held_out)[1] if held_out else pairs
+    pairs = [pair for pair in pairs if pair.photo or pair.subcorpus.store or not config.reads_photos]
     return Split.of(pairs) if pairs else None
 
 
@@ -115,13 +119,13 @@ def _held_out(pairs: list[Pair], share: float) -> tuple[list[Pair], list[Pair]]:
     return [pair for pair in pairs if pair.source.lower() not in held], val
 
 
-def _pairs(config: Config, name: str, subcorpora: list[Subcorpus]) -> list[Pair]:
-    return [pair for subcorpus in subcorpora for pair in _pairs_of(config, name, subcorpus)]
+def _pairs(config: Config, name: str, subcorpora: list[Subcorpus], with_photos: bool) -> list[Pair]:
+    return [pair for subcorpus in subcorpora for pair in _pairs_of(config, name, subcorpus, with_photos)]
 
 
-def _pairs_of(config: Config, name: str, subcorpus: Subcorpus) -> list[Pair]:
+def _pairs_of(config: Config, name: str, subcorpus: Subcorpus, with_photos: bool) -> list[Pair]:
     data, origins = config.data, subcorpus.origins
-    if subcorpus.photos and config.model.multimodal:
+    if subcorpus.photos and with_photos:
         listed = {origins["photos"].of(line): photo for line, photo in enumerate(subcorpus.photos) if photo}
         log.info(f"{name}: checking {len(listed):,} photos.")
         check_photos(list(listed.values()), list(listed))
@@ -148,5 +152,5 @@ def _pairs_of(config: Config, name: str, subcorpus: Subcorpus) -> list[Pair]:
         lines = [line for line in lines if line not in blank]
     if not lines:
         raise InputError(f"{origins['source'].of(0)}: no pair has both sides. Check that the lines match.")
-    photos = subcorpus.photos if subcorpus.photos and config.model.multimodal else [None] * len(source)
+    photos = subcorpus.photos if subcorpus.photos and with_photos else [None] * len(source)
     return [Pair(source[line], target[line], references[line], photos[line], line, subcorpus) for line in lines]

@@ -7,9 +7,9 @@ from pathlib import Path
 from mmnmt_tf.data.tables import Cells, Layout, Record, open_table
 from mmnmt_tf.data.tables.text_files import WrongEncoding
 from mmnmt_tf.errors import InputError
+from mmnmt_tf.pretrained.meaning_tables import Meaning
 from mmnmt_tf.text.tokenizers import Lossless
 
-_MOST_WORDS = 12
 _MOST_CHARACTERS = 1000
 _HEADINGS = {
     "source": ("source", "source term", "term", "original", "begriff", "quelle", "terme"),
@@ -23,15 +23,19 @@ _LANGUAGES = {
 }
 
 
-def read_glossary(path: Path, languages: tuple[str, str]) -> dict[str, str]:
-    """Each term, in its own letter case, and its translation. Without a header, those are the first two columns."""
+def read_glossary(path: Path, languages: tuple[str, str]) -> dict[str, str | list[Meaning]]:
+    """Each term, in its own letter case, and its translation. Without a header, those are the first two columns.
+
+    A term may have several rows if each has a `description`. It then gets a list of meanings.
+    """
     try:
         table = open_table(path, _TermColumns(languages))
         records = list(table.records())
     except WrongEncoding as error:  # --encoding is for the table alone
         raise InputError(f"{error.place}: this is not UTF-8 text. Save a glossary as CSV UTF-8, or as .xlsx.") from None
     may_have_notes = table.header or _starts_with_two_sides([record for record in records if record.source])
-    entries: dict[str, tuple[str, str]] = {}
+    entries: dict[str, tuple[str, list[Meaning]]] = {}
+    described = [place for place, cell in enumerate(table.header or []) if _plain(cell).lower() == "description"]
     for record in records:
         place = f"{path}, {table.unit} {record.number}"
         term, translation = _plain(record.source), _plain(record.target)
@@ -44,16 +48,22 @@ def read_glossary(path: Path, languages: tuple[str, str]) -> dict[str, str]:
                 f'{place}: write a term, a tab or a comma, and its translation. Put a term that holds a comma in "…". '
                 f"More columns need a header, such as: {', '.join(languages)}, note."
             )
-        if len(term.split()) > _MOST_WORDS or max(len(term), len(translation)) > _MOST_CHARACTERS:
-            limits = f"a term has at most {_MOST_WORDS} words, and a cell {_MOST_CHARACTERS:,} characters"
-            raise InputError(f"{place}: {limits}. Shorten it.")
+        if max(len(term), len(translation)) > _MOST_CHARACTERS:
+            raise InputError(f"{place}: a cell has at most {_MOST_CHARACTERS:,} characters. Shorten it.")
+        description = " ".join(_plain(cell) for column, cell in enumerate(record.cells) if column in described)
         # Any term may start a sentence, so its first letter's case cannot tell it from another.
-        _, earlier = entries.setdefault(term[0].lower() + term[1:], (term, translation))
-        if earlier != translation:
-            raise InputError(f"{place}: {term} is {earlier} on an earlier {table.unit}. Keep one of them.")
+        _, meanings = entries.setdefault(term[0].lower() + term[1:], (term, []))
+        others = [each for each in meanings if each.translations != [translation]]
+        if others and not (description and all(each.description for each in others)):
+            raise InputError(
+                f"{place}: {term} is {others[0].translations[0]} on an earlier {table.unit}. Keep one of them, or say "
+                "in a column called description what a photo of each meaning shows."
+            )
+        if others == meanings:
+            meanings.append(Meaning([translation], description, cues=[]))
     if not entries:
         raise InputError(f"{path} holds no terms. Write a term, a tab or a comma, and its translation on each line.")
-    return dict(entries.values())
+    return {term: each if len(each) > 1 else each[0].translations[0] for term, each in entries.values()}
 
 
 def _starts_with_two_sides(records: Sequence[Record]) -> bool:

@@ -20,7 +20,10 @@ _INCHES = 1.7  # of one photo
 
 
 def explain(translator: Translator, sentence: str, photo: Photo | None, out: Path) -> str:
-    """Draw the word alignment, the pre-attention map and each word's look at the photo; return the translation."""
+    """Draw the word alignment, the pre-attention map and each word's look at the photo.
+
+    Returns the translation, and below it a line for each word that the photo decided.
+    """
     lines, features = translator.prepare([sentence], [photo])
     if not lines[0]:
         raise InputError("The sentence is empty. Give one with --text.")
@@ -36,6 +39,8 @@ def explain(translator: Translator, sentence: str, photo: Photo | None, out: Pat
     mean_of_pieces = in_target / in_target.sum(axis=1, keepdims=True)
     alignment = mean_of_pieces @ weights["words"] @ in_source.T
     translation = translator.for_people(found.lines.numpy()[0, 0].decode())
+    if choices := looked.choices.numpy()[0].decode().splitlines():
+        translation += "".join(f"\nThe photo decided {choice}" for choice in choices)
 
     maps = []
     if photo is not None and pipeline.spec and pipeline.spec.positions > 1:

@@ -35,7 +35,7 @@ def find_test_sets(config: Config, data_dir: Path) -> list[EvaluationSet]:
         files: dict[str, list[Any]] = {str(path): read_lines(path) for path in paths}
         sources, references = (files[str(path)] for path in paths)
         photos: list[Path | None] = [None] * len(sources)
-        if config.model.multimodal and (names := multi30k.photo_list(stem)).exists():
+        if config.reads_photos and (names := multi30k.photo_list(stem)).exists():
             photos = files[str(names)] = [multi30k.photo(line) for line in read_lines(names)]
             check_listed(photos, names)
         align_files(files)

@@ -11,7 +11,7 @@ from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.storage import cache_dir, digest, file_stamp, mark_used
 
 # Raise this with any change to the exported graph.
-_GRAPH_VERSION = 2
+_GRAPH_VERSION = 3
 
 
 def cached_export(run: RunFolder, plugins: Sequence[Path] = ()) -> Path:

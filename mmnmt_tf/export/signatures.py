@@ -75,8 +75,10 @@ class Signatures:
             positions = tf.where(tf.reduce_any(inputs.has_photo), tf.shape(inputs.features)[1], 1)
             inputs = inputs._replace(features=inputs.features[:, :positions])
             return self._texts(self.pipeline.translate(inputs, self.beam))
-        found, (source, target, weights) = self.pipeline.align(inputs, self.beam)
+        found, (source, target, weights, choices) = self.pipeline.align(inputs, self.beam)
         outputs = {"source_tokens": source, "target_tokens": target, "word_attention": weights["words"]}
+        if self.pipeline.steering:
+            outputs["photo_choices"] = choices
         rows, seen = tf.size(inputs.lines), tf.cast(inputs.has_photo, tf.float32)[:, None]
         if "image" in weights:
             shape = [rows, tf.shape(target)[1], *self._shape[:2]]

@@ -20,7 +20,7 @@ from mmnmt_tf.images.extractor import Extractor
 from mmnmt_tf.runtime import native_notices_hidden
 from mmnmt_tf.storage import move_into_place, write_json
 from mmnmt_tf.text.sentences import MAX_PIECES, MAX_TOKENS
-from mmnmt_tf.text.symbols import PLACEHOLDERS
+from mmnmt_tf.text.symbols import COPIED
 from mmnmt_tf.translation.batches import fits, working_bytes
 from mmnmt_tf.translation.pipeline import Pipeline
 from mmnmt_tf.translation.translator import Translator
@@ -82,7 +82,7 @@ def _settings(pipeline: Pipeline, beam: int, weights: str | None) -> dict[str, o
         "target_language": pipeline.config.data.target_language,
         "image": "required" if pipeline.needs_photo else "optional" if pipeline.multimodal else "none",
         "reads_photos": weights is not None,
-        "fills_gaps": any(run.config.text.gaps for run in pipeline.multimodal),
+        "fills_gaps": any(run.config.text.gaps or run.config.decode.meanings for run in pipeline.multimodal),
         "max_tokens": MAX_TOKENS,
         "beam": beam,
         "pieces_in_budget": int(np.sum(fits(costs))),  # a longer sentence needs more memory than a batch may
@@ -92,7 +92,7 @@ def _settings(pipeline: Pipeline, beam: int, weights: str | None) -> dict[str, o
 def _sample_requests(pipeline: Pipeline, weights: str | None) -> Requests:
     """Sentences of the model's own words, whatever its language, one with awkward punctuation, and a blank one."""
     words = [label.replace("▁", "") for label in pipeline.vocabularies.source.labels if not set(label) & set("&<")]
-    words = [word for word in words if word not in PLACEHOLDERS][:38]
+    words = [word for word in words if word not in COPIED][:38]
     sentences = [" ".join(words[::4]), f'"{" ".join(words[1::6]).title()}", 3.5 é & more.', ""]
     inputs = {"text": tf.constant(sentences)}
     if pipeline.spec is None:

@@ -12,9 +12,9 @@ import safetensors.numpy
 from filelock import FileLock, Timeout
 
 from mmnmt_tf.config import Config, load_config
-from mmnmt_tf.config.schema import WEIGHT_SOURCES
+from mmnmt_tf.config.schema import SIGLIP_POOLED_WEIGHTS, WEIGHT_SOURCES
 from mmnmt_tf.errors import InputError
-from mmnmt_tf.images.spec import RESNET50, FeatureSpec
+from mmnmt_tf.images.spec import RESNET50, SIGLIP_POOLED, FeatureSpec
 from mmnmt_tf.pretrained.presets import PRESETS
 from mmnmt_tf.runs.migration import current_weight_name
 from mmnmt_tf.storage import user_path, write_json, written_aside
@@ -75,6 +75,8 @@ class RunFolder:
     def feature_spec(self) -> FeatureSpec | None:
         """What the model reads of a photo, or None for a text-only one."""
         manifest = self.manifest()
+        if manifest.get("base_weights"):
+            return SIGLIP_POOLED if self.config().decode.meanings else None
         if "features" not in manifest:  # format 1 had one kind
             return RESNET50 if self.config().model.multimodal else None
         with self.reading(self.manifest_file):
@@ -83,6 +85,8 @@ class RunFolder:
     def image_weights(self) -> str | None:
         """What reads photos for this run: a source's name, or its own copy of a file. None if nobody knows."""
         manifest, weights = self.manifest(), self.config().images.weights
+        if manifest.get("base_weights"):
+            return SIGLIP_POOLED_WEIGHTS
         # Format 1 did not record whether the user chose the weights, but only the default needs no choosing.
         if not manifest.get("reads_photos", manifest["image_weights"] or weights != "imagenet"):
             return None

@@ -1,6 +1,6 @@
 """Makes a model from a run folder."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -79,8 +79,8 @@ def with_shape_of_base(config: Config, earlier: RunFolder | None = None) -> Conf
     return with_values(config, T5Checkpoint(config.model.base).settings())
 
 
-def load_run(run: RunFolder) -> LoadedRun:
-    config, spec = run.config(), run.feature_spec()
+def load_run(run: RunFolder, overrides: Sequence[str] = ()) -> LoadedRun:
+    config, spec = run.config(overrides), run.feature_spec()
     if not run.model_file.exists():
         raise InputError(
             f"{run} has no model. The first is saved at the first validation, and a lost one is restored if it can "

@@ -12,9 +12,11 @@ import numpy as np
 import tensorflow as tf
 
 from mmnmt_tf.config import Config
+from mmnmt_tf.pretrained.meaning_tables import gap_fillings
 from mmnmt_tf.pretrained.t5 import T5Checkpoint, task_prefix
 from mmnmt_tf.storage import digest, write_json, written_aside
 from mmnmt_tf.text.codecs import Codec, PretrainedSubwords, codec_class
+from mmnmt_tf.text.gap_contexts import Contexts, learn_contexts
 from mmnmt_tf.text.lexicon import likely_translations
 from mmnmt_tf.text.literals import Literals
 from mmnmt_tf.text.real_text.languages import learn_languages
@@ -66,6 +68,7 @@ class Vocabularies:
     abbreviations: list[str] = field(default_factory=list)  # their full stop ends no sentence
     prefix: list[int] = field(default_factory=list)  # ids that tell a pretrained model its task, before each source
     languages: dict[str, int] = field(default_factory=dict)  # the words that belong to one side alone
+    gap_contexts: Contexts = field(default_factory=dict)
 
     @classmethod
     def learn(cls, config: Config, corpus: TrainingText) -> Self:
@@ -123,6 +126,8 @@ class Vocabularies:
         learnt = replace(self, dictionary={}, frequent=[], candidates=[])
         if config.decode.split_sentences or config.model.base:
             learnt.abbreviations = self.abbreviations or abbreviations_of(config.data.source_language)
+        if config.decode.meanings and not self.gap_contexts:
+            learnt.gap_contexts = learn_contexts(corpus.train.source, gap_fillings())
         if not (config.decode.unknown == "dictionary" or config.decode.shortlist):
             return learnt
         sources, targets = self.training_pairs(corpus.train)

@@ -5,12 +5,14 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from mmnmt_tf.model.interfaces import AttentionMaps
+from mmnmt_tf.text.tokens import join_groups
 
 
 class Alignment(NamedTuple):
     source: tf.Tensor  # (rows, source pieces), each sentence with its end mark, padded with ""
     target: tf.Tensor  # (rows, target pieces), without end marks, padded with ""
     weights: AttentionMaps  # "words" and "image" (rows, target pieces, positions); "pre_attention" (rows, positions)
+    choices: tf.Tensor  # (rows,): a line of text for each word that the photo decided
 
 
 def by_line(sentences: Alignment, source_lengths: tf.Tensor, line: tf.Tensor) -> Alignment:
@@ -33,4 +35,4 @@ def by_line(sentences: Alignment, source_lengths: tf.Tensor, line: tf.Tensor) ->
         weights["image"] = gathered(sentences.weights["image"], written)
     if "pre_attention" in sentences.weights:
         weights["pre_attention"] = tf.math.segment_mean(sentences.weights["pre_attention"], line)
-    return Alignment(source, gathered(sentences.target, written), weights)
+    return Alignment(source, gathered(sentences.target, written), weights, join_groups(sentences.choices, line, lines))

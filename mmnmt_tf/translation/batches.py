@@ -39,7 +39,7 @@ def in_batches(function: Callable[[tf.Tensor], Nest], costs: tf.Tensor, counts: 
     order, ends = _plan(costs, counts, tf.size(costs))
     batches = tf.RaggedTensor.from_row_limits(order, ends, validate=False)
     if tf.executing_eagerly():
-        results = reduce(partial(_map, _stacked), map(function, batches))
+        results = reduce(partial(_map, stacked), map(function, batches))
     else:
         results = _loop_in_graph(function, batches)
     return _map(lambda part: tf.gather(part, tf.math.invert_permutation(order)), results)
@@ -99,7 +99,7 @@ def _loop_in_graph(function: Callable[[tf.Tensor], Nest], batches: tf.RaggedTens
     shapes = _map(lambda part: tf.TensorShape([None, *part.shape[1:]]), outputs)
 
     def add_batch(number: tf.Tensor, results: Nest) -> tuple[tf.Tensor, Nest]:
-        return number + 1, _map(tf.ensure_shape, _map(_stacked, results, traced(batches[number])), shapes)
+        return number + 1, _map(tf.ensure_shape, _map(stacked, results, traced(batches[number])), shapes)
 
     return tf.while_loop(
         lambda number, _: number < batches.nrows(tf.int32),
@@ -110,7 +110,8 @@ def _loop_in_graph(function: Callable[[tf.Tensor], Nest], batches: tf.RaggedTens
     )[1]
 
 
-def _stacked(upper: tf.Tensor, lower: tf.Tensor) -> tf.Tensor:
+def stacked(upper: tf.Tensor, lower: tf.Tensor) -> tf.Tensor:
+    """The rows of both, padded with zeros or "" to one shape."""
     largest, parts = tf.maximum(tf.shape(upper), tf.shape(lower)), []
     for part in (upper, lower):
         missing = tf.concat([[0], (largest - tf.shape(part))[1:]], axis=0)

@@ -4,7 +4,7 @@
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -12,11 +12,10 @@ import tensorflow as tf
 
 from mmnmt_tf.config.keys import TEXT_KEYS, differences
 from mmnmt_tf.errors import InputError
-from mmnmt_tf.model.interfaces import Source
+from mmnmt_tf.fast.loops import Nest
+from mmnmt_tf.model.interfaces import AttentionMaps
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.runs.loading import LoadedRun, load_run
-from mmnmt_tf.text import restoring
-from mmnmt_tf.text.codecs import lookup_table, whole_characters
 from mmnmt_tf.text.real_text.masking import RealText
 from mmnmt_tf.text.real_text.segments import segments
 from mmnmt_tf.text.splitting import Sentences, split_sentences
@@ -24,12 +23,11 @@ from mmnmt_tf.text.tokenizers import make_tokenizer
 from mmnmt_tf.text.tokens import join_groups
 from mmnmt_tf.translation import ensemble
 from mmnmt_tf.translation.alignment import Alignment, by_line
-
-
-class Inputs(NamedTuple):
-    lines: tf.Tensor  # (batch,)
-    features: tf.Tensor  # as in `Source`
-    has_photo: tf.Tensor
+from mmnmt_tf.translation.batches import in_batches, working_bytes
+from mmnmt_tf.translation.choice.steering import Steering
+from mmnmt_tf.translation.glossary import Entries, fixed_terms, meanings_in
+from mmnmt_tf.translation.search import take_rows
+from mmnmt_tf.translation.sentence_search import Found, Inputs, SentenceSearch
 
 
 class Translations(NamedTuple):
@@ -38,20 +36,16 @@ class Translations(NamedTuple):
 
 
 class _Searched(NamedTuple):
-    """What search found for each sentence of the lines."""
-
     sentences: Sentences
-    inputs: Inputs  # with placeholders
-    masked: Any  # what the masker made of them, if there is one
-    ids: tf.Tensor  # (sentences, n, time)
-    pieces: tf.Tensor  # (sentences, n, time), with placeholders, padded with ""
-    translations: Translations
+    inputs: Inputs  # of each sentence
+    found: Found
+    choices: tf.Tensor  # (sentences,): a line for each word that the photo decided
 
 
 class Pipeline:
     """One run, or an ensemble, to which the first run's settings for decoding apply."""
 
-    def __init__(self, runs: Sequence[LoadedRun], glossary: Mapping[str, str] | None = None) -> None:
+    def __init__(self, runs: Sequence[LoadedRun], glossary: Entries | None = None) -> None:
         _check_compatible(runs)
         self.runs, self.models = runs, [run.model for run in runs]
         self.config, self.vocabularies = runs[0].config, runs[0].vocabularies
@@ -62,37 +56,43 @@ class Pipeline:
         data, text = self.config.data, self.config.text
         self.source_tokenizer = make_tokenizer(data.source_language, text, self.vocabularies.source.labels)
         self.target_tokenizer = make_tokenizer(data.target_language, text, self.vocabularies.target.labels)
-        self.resources = [*self.vocabularies.source.resources, *self.vocabularies.target.resources]
-        self._dictionary = None
-        if dictionary := self.vocabularies.dictionary:
-            self._dictionary = lookup_table(list(dictionary), list(dictionary.values()), "")
-            self.resources.append(self._dictionary)
-        self.masker = self.vocabularies.masker(glossary)
-        self.resources += self.masker.resources if self.masker else []
+        self._splits = bool(self.config.decode.split_sentences or self.config.model.base)
+        self.search = SentenceSearch(runs, fixed_terms(glossary or {}))
+        self.source, self.masker = self.search.source, self.search.masker
+        steers = self.config.decode.meanings and self.spec is not None  # not while the run trains
+        self.steering = Steering(self.search, meanings_in(glossary or {})) if steers else None
+        self.resources = [*self.search.resources, *(self.steering.resources if self.steering else [])]
 
     @classmethod
-    def load(cls, runs: Sequence[Path], glossary: Mapping[str, str] | None = None) -> Self:
-        return cls([load_run(RunFolder(run)) for run in runs], glossary)
+    def load(cls, runs: Sequence[Path], glossary: Entries | None = None, *, gender: bool = True) -> Self:
+        """Without `gender`, no photo decides a person's gender, whatever the run's config says."""
+        return cls([load_run(RunFolder(run), [] if gender else ["decode.gender=false"]) for run in runs], glossary)
 
     def translate(self, inputs: Inputs, beam: Any, n_best: Any = 1) -> Translations:
         return self._by_line(self._search(inputs, beam, n_best), inputs.lines)
 
     def align(self, inputs: Inputs, beam: Any) -> tuple[Translations, Alignment]:
         """The best translation of each line, and where the model looked as it wrote that."""
-        found = self._search(inputs, beam, 1)
-        source, read = self.source(found.inputs), self._source_pieces(found.inputs.lines)
-        written, skipped = found.pieces, len(self.vocabularies.prefix)
-        if found.masked:
-            read = restoring.with_literals(read[:, None], found.masked.originals)[:, 0]
-            written = restoring.with_literals(written, getattr(found.masked, "translations", found.masked.originals))
-        weights = {
-            name: each if name == "pre_attention" else each[:, 0]
-            for name, each in ensemble.attention(self.models, source, found.ids).items()
-        }
+        sentences, by_sentence, found, choices = searched = self._search(inputs, beam, 1)
+        read, skipped = by_sentence._replace(lines=found.read), len(self.vocabularies.prefix)
+
+        def attention(some: Inputs, ids: tf.Tensor, pieces: tf.Tensor) -> AttentionMaps:
+            longest = tf.reduce_max(tf.where(pieces != "", tf.range(tf.shape(pieces)[2]) + 1, 0))
+            return ensemble.attention(self.models, self.source(some), ids[..., : longest + 1])
+
+        source, maps = self.source(read), self._in_batches(attention, read, found.ids, found.pieces, hypotheses=1)
+        weights = {name: each if name == "pre_attention" else each[:, 0] for name, each in maps.items()}
         if skipped:  # the task's prefix is no part of the sentence
             weights["words"] = tf.linalg.normalize(weights["words"][..., skipped:] + 1e-12, ord=1, axis=-1)[0]
-        sentences = Alignment(whole_characters(read), whole_characters(written[:, 0]), weights)
-        return self._by_line(found, inputs.lines), by_line(sentences, source.lengths - skipped, found.sentences.line)
+        each = Alignment(
+            found.read_pieces[:, : tf.shape(source.ids)[1] - skipped], found.pieces[:, 0], weights, choices
+        )
+        return self._by_line(searched, inputs.lines), by_line(each, source.lengths - skipped, sentences.line)
+
+    def steered(self, inputs: Inputs, beam: Any) -> tuple[tf.Tensor]:
+        """The lines with their gaps filled, and with the hints that `translate` takes from their photos."""
+        (_, line, after), _, found, _ = self._search(inputs, beam, 1)
+        return (join_groups(found.text + after, line, tf.size(inputs.lines)),)
 
     def sentences(self, lines: tf.Tensor) -> Sentences:
         if isinstance(self.masker, RealText):
@@ -106,92 +106,37 @@ class Pipeline:
         ids, lengths = self.vocabularies.target.padded_ids(targets)
         return ids, lengths, ensemble.log_probs(self.models, self.source(inputs), ids)
 
-    def source(self, inputs: Inputs) -> Source:
-        ids, lengths = self.vocabularies.source.padded_ids(self.vocabularies.as_read(inputs.lines))
-        if prefix := self.vocabularies.prefix:
-            ids, lengths = tf.concat([tf.tile([prefix], [tf.size(lengths), 1]), ids], axis=1), lengths + len(prefix)
-        return Source(ids, lengths, inputs.features, inputs.has_photo)
-
     def _search(self, inputs: Inputs, beam: Any, n_best: Any) -> _Searched:
-        text, line, _ = sentences = self.sentences(inputs.lines)
-        masked: Any = self.masker.mask(text) if self.masker else None
-        if masked:
-            text = tf.where(tf.equal(masked.copies, ""), masked.lines, "")
-        inputs = inputs._replace(lines=text)
-        if self.config.decode.split_sentences or self.config.model.base:  # copying the features takes time
-            inputs = Inputs(text, tf.gather(inputs.features, line), tf.gather(inputs.has_photo, line))
-        source, decode = self.source(inputs), self.config.decode
-        words = source.lengths - 1 - len(self.vocabularies.prefix)
-        ids, lengths, scores = ensemble.search(
-            self.models,
-            source,
-            limits=tf.where(words > 0, 2 * words + 10, 0),
-            beam=beam,
-            allowed=self._shortlists(source.ids),
-            length_penalty=decode.length_penalty,
-            guidance=decode.guidance,
-            prune=tf.where(n_best > 1, math.inf, decode.prune or math.inf),
-        )
-        labels = self.vocabularies.target.label_table()
-        if self.masker:
-            scores -= self.masker.faults(tf.gather(labels, ids), masked)
-        scores = tf.where(tf.equal(words, 0)[:, None] & tf.math.is_finite(scores), 0.0, scores)
-        scores, best = tf.math.top_k(scores, n_best)
-        ids, lengths = (tf.gather(part, best, batch_dims=1) for part in (ids, lengths))
-        ids = ids[..., : tf.reduce_max(lengths) + 1]  # (sentences, n, time)
-        pieces = tf.gather(labels, ids)
-        if decode.unknown != "keep":
-            is_unknown = tf.equal(ids, self.vocabularies.target.unknown_id)
-            pieces = tf.where(is_unknown, self._attended_words(inputs, source, ids), pieces)
-        pieces = tf.where(tf.sequence_mask(lengths, tf.shape(ids)[2]), pieces, "")
-        lines = self._written(pieces, lengths, masked)
-        return _Searched(sentences, inputs, masked, ids, pieces, Translations(lines, scores))
+        sentences = self.sentences(inputs.lines)
+        if self._splits:  # copying the features takes time
+            inputs = Inputs(sentences.text, *take_rows(inputs[1:], sentences.line))
 
-    def _written(self, pieces: tf.Tensor, lengths: tf.Tensor, masked: Any) -> tf.Tensor:
-        """The lines (sentences, n) that the pieces (sentences, n, time) spell."""
-        if self.masker:
-            copies = masked.copies[:, None]
-            return tf.where(copies == "", self.masker.restore(pieces, masked), copies)
-        rows = tf.RaggedTensor.from_tensor(tf.reshape(pieces, [-1, tf.shape(pieces)[2]]), tf.reshape(lengths, [-1]))
-        return tf.reshape(self.vocabularies.target.join(rows), tf.shape(lengths))
+        def search(some: Inputs) -> tuple[Found, tf.Tensor]:
+            if self.steering:
+                return self.steering(some, beam, n_best)
+            return self.search(some, beam, n_best), tf.fill(tf.shape(some.lines), "")
 
-    def _by_line(self, found: _Searched, sources: tf.Tensor) -> Translations:
-        lines, scores = _joined(found, tf.size(sources))
+        return _Searched(sentences, inputs, *self._in_batches(search, inputs, hypotheses=beam))
+
+    def _in_batches(self, function: Callable[..., Nest], inputs: Inputs, *more: tf.Tensor, hypotheses: Any) -> Nest:
+        """Callers fit their lines into memory, but one line's sentences can exceed it when padded to its longest."""
+        if not self._splits:
+            return function(inputs, *more)
+        lengths = self.vocabularies.source.encode(inputs.lines).row_lengths()
+        costs = working_bytes(self.runs, lengths, inputs.has_photo, hypotheses)
+        return in_batches(lambda places: function(*take_rows((inputs, *more), places)), costs, tf.ones_like(costs))
+
+    def _by_line(self, searched: _Searched, sources: tf.Tensor) -> Translations:
+        lines, scores = _joined(searched, tf.size(sources))
         if isinstance(self.masker, RealText):  # a glossary's row may hold several sentences
             whole = self.masker.terms.whole(sources)[:, None]
             lines = tf.where(whole == "", lines, whole)
         return Translations(lines, scores)
 
-    def _source_pieces(self, lines: tf.Tensor) -> tf.Tensor:
-        """The text behind each id of `source`, padded with ""."""
-        codec = self.vocabularies.source
-        pieces = codec.pieces(self.vocabularies.as_read(lines))
-        return tf.concat([pieces, tf.fill([tf.size(lines), 1], codec.labels[codec.end_id])], axis=1).to_tensor("")
 
-    def _shortlists(self, ids: tf.Tensor) -> tf.Tensor | None:
-        if not self.config.decode.shortlist:
-            return None
-        rows = tf.shape(ids)[0]
-        likely = tf.reshape(tf.gather(tf.constant(self.vocabularies.candidates), ids), [rows, -1])
-        listed = tf.concat([likely, tf.tile([self.vocabularies.frequent], [rows, 1])], axis=1)
-        size = len(self.vocabularies.target.labels)
-        return tf.math.bincount(listed, minlength=size, maxlength=size, axis=-1) > 0
-
-    def _attended_words(self, inputs: Inputs, source: Source, ids: tf.Tensor) -> tf.Tensor:
-        """For each output word, the source word that it attends to most, or that word's dictionary entry."""
-        weights = ensemble.attention(self.models, source, ids)["words"]
-        is_word = tf.sequence_mask(source.lengths - 1, tf.shape(weights)[3])[:, None, None]
-        attended = tf.argmax(tf.where(is_word, tf.cast(weights, tf.float32), -1.0), axis=-1)
-        words = tf.gather(self._source_pieces(inputs.lines), attended, batch_dims=1)
-        if self._dictionary is None:
-            return words
-        entries = self._dictionary.lookup(words)
-        return tf.where(tf.equal(entries, ""), words, entries)
-
-
-def _joined(found: _Searched, count: tf.Tensor) -> Translations:
+def _joined(searched: _Searched, count: tf.Tensor) -> Translations:
     """A line's k-th translation joins its sentences' k-th, or their last, and has the mean of their scores."""
-    (lines, scores), (_, line, after) = found.translations, found.sentences
+    lines, scores, (_, line, after) = searched.found.lines, searched.found.scores, searched.sentences
     exists = tf.cast(tf.math.is_finite(scores), tf.int32)  # (sentences, n)
     nearest = tf.maximum(tf.cumsum(exists, axis=1) - 1, 0)
     lines, scores = (tf.gather(part, nearest, batch_dims=1) for part in (lines, scores))

@@ -21,6 +21,7 @@ from mmnmt_tf.runtime import two_at_a_time
 from mmnmt_tf.text.lines import check_aligned
 from mmnmt_tf.text.moses import Moses
 from mmnmt_tf.text.sentences import check_pieces, line_of, tokenize_lines
+from mmnmt_tf.text.symbols import GAP
 from mmnmt_tf.translation.batches import BATCH_SIZE, plan_batches
 from mmnmt_tf.translation.glossary import Glossary, glossary_for
 from mmnmt_tf.translation.photo_inputs import Images, PhotoInputs
@@ -57,13 +58,17 @@ class Translator:
         features = tf.TensorSpec([None, None, pipeline.feature_size], tf.float16)
         inputs = Inputs(lines, features, tf.TensorSpec([None], tf.bool))
         self._translate = tf.function(pipeline.translate, [inputs, scalar, scalar], autograph=False)
+        self._steered = tf.function(pipeline.steered, [inputs, scalar], autograph=False)
         self._force = tf.function(pipeline.force, [inputs, lines], autograph=False)
 
     @classmethod
-    def load(cls, run: RunPath, *more: RunPath, glossary: Glossary | None = None) -> Self:
-        """`glossary` is a file, or a dictionary, of terms and the translations that they must get."""
+    def load(cls, run: RunPath, *more: RunPath, glossary: Glossary | None = None, gender: bool = True) -> Self:
+        """`glossary` is a file, or a dictionary, of terms and the translations that they must get.
+
+        `gender=False` keeps a photo from deciding whether a player is a Spieler or a Spielerin.
+        """
         runs = [Path(path) for path in (run, *more)]
-        return cls(Pipeline.load(runs, glossary_for(RunFolder(runs[0]), glossary)))
+        return cls(Pipeline.load(runs, glossary_for(RunFolder(runs[0]), glossary), gender=gender))
 
     @property
     def model(self) -> Seq2Seq:
@@ -125,13 +130,13 @@ class Translator:
     ) -> dict[str, np.ndarray]:
         """The arrays that `model` reads, for its `evaluate`, `predict` and `fit`."""
         lines, features = self.prepare(sentences, images)
-        lines, targets = self._masked(lines, self._targets(translations, len(lines)))
+        lines, targets = self._masked(lines, self._targets(translations, len(lines)), features)
         source = self.pipeline.source(self.inputs(lines, features, np.arange(len(lines))))
         arrays = {
             "source": source.ids,
             "target": self.pipeline.vocabularies.target.padded_ids(tf.constant(targets, tf.string))[0],
         }
-        if self.pipeline.multimodal:
+        if self.model.visual:
             arrays |= {"features": source.features, "has_photo": source.has_photo}
         return {name: tensor.numpy() for name, tensor in arrays.items()}
 
@@ -182,7 +187,7 @@ class Translator:
         self, lines: Sequence[str], targets: Sequence[str], features: LineFeatures
     ) -> Iterator[tuple[int, np.ndarray, np.ndarray]]:
         """Teacher forcing: each sentence's place, its target's ids, and log-probabilities (len(ids), words)."""
-        lines, targets = self._masked(lines, targets)
+        lines, targets = self._masked(lines, targets, features)
 
         def run(places: np.ndarray, inputs: Inputs) -> Any:
             return self._force(inputs, tf.constant([targets[place] for place in places]))
@@ -204,7 +209,16 @@ class Translator:
     def _scoring_moses(self) -> Moses:
         return Moses(self.pipeline.config.data.target_language, rules=self.pipeline.config.text.rules)
 
-    def _masked(self, lines: Sequence[str], targets: Sequence[str]) -> tuple[list[str], list[str]]:
+    def _masked(
+        self, lines: Sequence[str], targets: Sequence[str], features: LineFeatures
+    ) -> tuple[list[str], list[str]]:
+        """The pairs as the model reads them."""
+        if self.pipeline.steering and (np.any(features.rows >= 0) or any(GAP in line for line in lines)):
+            beam = self.pipeline.config.decode.beam
+            steered = dict(
+                self._in_batches(lambda _, inputs: self._steered(inputs, beam), lines, features, beam, BATCH_SIZE)
+            )
+            lines = [steered[place].decode() for place in range(len(lines))]
         masker = self.pipeline.masker
         return masker.mask_pairs(lines, targets) if masker else (list(lines), list(targets))
 

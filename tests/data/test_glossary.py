@@ -3,6 +3,7 @@ import pytest
 
 from mmnmt_tf import InputError
 from mmnmt_tf.data.glossary import read_glossary
+from mmnmt_tf.pretrained.meaning_tables import Meaning
 
 
 def read(tmp_path, text):
@@ -32,7 +33,7 @@ def test_a_glossary_as_people_save_it(tmp_path, text):
         ("cat,Katze\ndog Hund", "terms.csv, line 2: write a term, a tab or a comma"),
         ("dog,Hund,Köter", "line 1: write a term"),
         ("dog,Hund\nDog,Köter", "line 2: Dog is Hund on an earlier line"),
-        pytest.param("dog," + "x" * 200_000, "line 1: .* a cell 1,000 characters", id="a very large cell"),
+        pytest.param("dog," + "x" * 200_000, "line 1: a cell has at most 1,000 characters", id="a very large cell"),
         ("dog,K\udcf6ter", "line 1: this is not UTF-8 text. Save a glossary as"),
         ("1,dog,Hund\n2,cat,Katze", "More columns need a header"),
         ("en,de\n", "holds no terms"),
@@ -42,6 +43,14 @@ def test_a_glossary_as_people_save_it(tmp_path, text):
 def test_a_bad_line_is_named(tmp_path, text, expected):
     with pytest.raises(InputError, match=expected):
         read(tmp_path, text)
+
+
+def test_described_rows_of_a_term_are_its_meanings(tmp_path):
+    rows = "en,de,description\nbat,Fledermaus,an animal\ndog,Köter,\nBat,Schläger,a club\n"
+    bat = [Meaning(["Fledermaus"], "an animal", []), Meaning(["Schläger"], "a club", [])]
+    assert read(tmp_path, rows) == {"bat": bat, "dog": "Köter"}
+    with pytest.raises(InputError, match=r"line 5: bat is Fledermaus on an earlier line.*description"):
+        read(tmp_path, f"{rows}bat,Keule,")
 
 
 def test_terms_keep_their_case(tmp_path):

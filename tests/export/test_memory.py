@@ -9,7 +9,8 @@ import tensorflow as tf
 
 from mmnmt_tf import Translator
 from mmnmt_tf.export.signatures import Signatures
-from mmnmt_tf.translation import batches
+from mmnmt_tf.runtime import without_graphs
+from mmnmt_tf.translation import batches, ensemble
 from mmnmt_tf.translation.alignment import Alignment
 from mmnmt_tf.translation.pipeline import Pipeline, Translations
 from tests.corpora import ENGLISH, GERMAN, photos_of
@@ -91,3 +92,19 @@ def test_a_gated_transformer_looks_only_at_a_photo_that_is_there(folder, model):
     found = model.signatures["with_attention"](text=tf.constant(ENGLISH[:2]), image=tf.constant(photos))
     assert [text.decode() for text in found["translation"].numpy()] == GERMAN[:2]
     np.testing.assert_allclose(np.sum(found["image_attention"][:, :4], axis=(2, 3)), [[1] * 4, [0] * 4], atol=1e-4)
+
+
+@pytest.mark.slow
+def test_the_short_sentences_of_one_line_are_not_padded_to_its_long_one(folder, monkeypatch):
+    translator, line = Translator.load(folder / "run"), "A dog runs. " * 20 + "a dog " * 15
+    search, shapes = ensemble.search, []
+
+    def noting(models, source, **options):
+        shapes.append(source.ids.shape)
+        return search(models, source, **options)
+
+    monkeypatch.setattr(ensemble, "search", noting)
+    monkeypatch.setattr(batches, "_BUDGET", 4e6)
+    with without_graphs():
+        assert translator.translate([line])[0].startswith(" ".join([GERMAN[0]] * 20))
+    assert sum(rows for rows, _ in shapes) == 21 and max(shapes, key=lambda shape: shape[1])[0] < 10

@@ -100,7 +100,9 @@ def test_batch_size_padding_and_the_form_of_a_photo_change_nothing(photo_run, re
     assert flat(maps[::-1])[1].expected != expected[1]
 
     np.save(tmp_path / "published.npy", maps.transpose(0, 3, 1, 2).copy())
-    lines = output("translate", photo_run, "--features", tmp_path / "published.npy", stdin="\n".join(sentences))
+    arguments = "translate", photo_run, "--features", tmp_path / "published.npy"
+    assert "--features-weights" in refusal(*arguments, stdin="\n".join(sentences))
+    lines = output(*arguments, "--features-weights", photo_run / "resnet.h5", stdin="\n".join(sentences))
     assert tuple(lines.splitlines()) == expected[0][::3]
     with pytest.raises(InputError, match="Line 2 has no picture"):
         translator.translate(ENGLISH[:2], [photos[0], None])

@@ -20,12 +20,16 @@ class ResNet(keras.layers.Layer):
     def __init__(self, parameters: Parameters) -> None:
         super().__init__(name="resnet50_conv4", trainable=False, dtype="float32")
         # One trace serves every caller, so a SavedModel holds the weights once however many signatures it has.
-        self.forward = tf.function(
+        self._function = tf.function(
             lambda photos: _forward(photos, parameters),
             input_signature=[tf.TensorSpec((None, SIDE, SIDE, 3), tf.float32)],
             autograph=False,
         )
         self.built = True
+
+    def forward(self, photos: tf.Tensor) -> tf.Tensor:
+        """As a graph even where others run op by op. Without AVX-512, oneDNN's lone convolutions take a second each."""
+        return self._function.get_concrete_function()(photos)
 
     def call(self, photos: tf.Tensor) -> tf.Tensor:
         return self.forward(photos)

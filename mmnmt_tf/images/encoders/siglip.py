@@ -1,4 +1,4 @@
-"""The vision tower of SigLIP (Zhai et al., 2023), for inference only."""
+"""SigLIP (Zhai et al., 2023), for inference only."""
 
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -13,7 +13,6 @@ from mmnmt_tf.images.spec import SIGLIP, SIGLIP_POOLED
 
 _HEAD_SIZE = 64
 _GELU_SLOPE = 2 * (2 / np.pi) ** 0.5
-_TOWER = "vision_model."
 Weights = Mapping[str, tf.Tensor]  # under the names, and in the layout, of PyTorch
 
 
@@ -49,15 +48,15 @@ class SigLIP(keras.layers.Layer):
 
 
 class Tower(Mapping[str, np.ndarray]):
-    """The vision tower's weights, read from the file on demand. It also holds the text tower, which is larger."""
+    """The weights of one of the file's two towers, read on demand."""
 
-    def __init__(self, path: Path) -> None:
-        self._file = safetensors.safe_open(path, "numpy")
+    def __init__(self, path: Path, prefix: str = "vision_model.") -> None:
+        self._file, self._prefix = safetensors.safe_open(path, "numpy"), prefix
         stored = self._file.keys()
-        self._names = [name.removeprefix(_TOWER) for name in stored if name.startswith(_TOWER)]
+        self._names = [name.removeprefix(prefix) for name in stored if name.startswith(prefix)]
 
     def __getitem__(self, name: str) -> np.ndarray:
-        return self._file.get_tensor(_TOWER + name)
+        return self._file.get_tensor(self._prefix + name)
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._names)
@@ -67,14 +66,24 @@ class Tower(Mapping[str, np.ndarray]):
 
 
 def _patches(photos: tf.Tensor, w: Weights) -> tf.Tensor:
-    x = _embedded(photos / 127.5 - 1, w) + w["embeddings.position_embedding.weight"]
+    return _normed(_encoded(_embedded(photos / 127.5 - 1, w), w), w, "post_layernorm")  # (N, 196, width)
+
+
+def text_vectors(ids: np.ndarray, w: Weights) -> tf.Tensor:
+    """The text tower, on ids (N, 64). It reads its result from the last place, so the padding is part of the input."""
+    x = _normed(_encoded(tf.gather(w["embeddings.token_embedding.weight"], ids), w), w, "final_layer_norm")
+    return _dense(x[:, -1:], w, "head")[:, 0]
+
+
+def _encoded(x: tf.Tensor, w: Weights) -> tf.Tensor:
+    x += w["embeddings.position_embedding.weight"]
     for depth in range(sum(name.endswith("layer_norm1.weight") for name in w)):
         layer = f"encoder.layers.{depth}"
         y = _normed(x, w, f"{layer}.layer_norm1")
         queries, keys, values = (_dense(y, w, f"{layer}.self_attn.{part}_proj") for part in "qkv")
         x += _dense(_attention(queries, keys, values), w, f"{layer}.self_attn.out_proj")
         x += _mlp(_normed(x, w, f"{layer}.layer_norm2"), w, f"{layer}.mlp")
-    return _normed(x, w, "post_layernorm")  # (N, 196, width)
+    return x
 
 
 def _embedded(pixels: tf.Tensor, w: Weights) -> tf.Tensor:

@@ -13,17 +13,20 @@ def stems(words: tf.Tensor) -> tf.Tensor:
     return tf.strings.regex_replace(_plain(words), r"^(?:.* )?(\S{3,}?)(?:e[nmrs]?|s)?$", r"\1")
 
 
-def count_missing(lines: tf.Tensor, required: Tokens) -> tf.Tensor:
-    """How many of its sentence's `required` strings each of the lines (sentences, n) lacks."""
-    n = tf.shape(lines)[1]
-    texts = tf.reshape(tf.gather(_plain(lines), required.line), [-1, 1])  # (required × n, 1)
-    wanted, sizes = tf.repeat(required.text, n)[:, None], tf.strings.length(texts)
+def holds(lines: tf.Tensor, wanted: tf.Tensor) -> tf.Tensor:
+    """Whether each of the lines (N,) holds its wanted stem or number (N,)."""
+    lines, wanted = _plain(lines)[:, None], wanted[:, None]
+    sizes = tf.strings.length(lines)
     # TensorFlow's patterns are fixed, so each start is tried.
     starts = tf.minimum(tf.range(tf.reduce_max(tf.pad(sizes[:, 0], [[0, 1]])) + 1), sizes)
     lengths = tf.strings.length(wanted) + 0 * starts
-    found = tf.reduce_any(
-        tf.strings.substr(tf.tile(texts, [1, tf.shape(starts)[1]]), starts, lengths) == wanted, axis=1
-    )
+    return tf.reduce_any(tf.strings.substr(tf.tile(lines, [1, tf.shape(starts)[1]]), starts, lengths) == wanted, axis=1)
+
+
+def count_missing(lines: tf.Tensor, required: Tokens) -> tf.Tensor:
+    """How many of its sentence's `required` strings each of the lines (sentences, n) lacks."""
+    n = tf.shape(lines)[1]
+    found = holds(tf.reshape(tf.gather(lines, required.line), [-1]), tf.repeat(required.text, n))
     missing = tf.reshape(tf.cast(~found, tf.float32), [tf.size(required.text), n])
     return tf.math.unsorted_segment_sum(missing, required.line, required.line_count)
 

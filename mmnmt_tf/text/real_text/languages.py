@@ -29,6 +29,9 @@ class Languages:
     def __init__(self, sides: dict[str, int]) -> None:
         self.table = lookup_table(["", *sides], tf.constant([0, *sides.values()]), 0)
 
+    def is_source_word(self, words: tf.Tensor) -> tf.Tensor:
+        return self.table.lookup(words) == _SOURCE
+
     def in_target_language(self, tokens: Tokens) -> tf.Tensor:
         """For each line. One word is too little, since `wand` or `hose` is a word of two languages."""
         sides = self.table.lookup(folded(tf.strings.strip(tokens.text)))

@@ -4,10 +4,13 @@ from typing import NamedTuple
 
 import tensorflow as tf
 
+from mmnmt_tf.text.symbols import HINT_END, HINT_START
 from mmnmt_tf.text.tokens import Tokens, matches
 
 # Markdown's marks are tags only in pairs. These characters, which no text holds, enclose those that are.
 _OPENS, _CLOSES, _ENDS = "\x02", "\x04", "\x03"
+_CHOSEN = "\x05"  # starts a hint that is already written into the sentence
+_HINT = f"{_CHOSEN}[^{_ENDS}]*{_ENDS}"
 _PAIR = rf"{_OPENS}\2{_ENDS}\3{_CLOSES}\4{_ENDS}"
 _MARKDOWN = [
     (r"()(!?\[)([^\[\]]+)(\]\((?:[^()]|\([^()]*\))*\))", _PAIR),
@@ -44,6 +47,15 @@ class Lexed(NamedTuple):
     is_literal: tf.Tensor
     opens: tf.Tensor  # a tag
     closes: tf.Tensor
+    is_hint: tf.Tensor
+
+    def as_written(self) -> tf.Tensor:
+        """The tokens' text, which `lex` reads in the same way again."""
+        return tf.where(
+            self.is_hint,
+            tf.strings.regex_replace(self.tokens.text, "^( ?)(.*)$", rf"\1{_CHOSEN}\2{_ENDS}"),
+            self.tokens.text,
+        )
 
     @property
     def is_text(self) -> tf.Tensor:
@@ -60,9 +72,14 @@ def lex(sentences: tf.Tensor, alphabet: str) -> Lexed:
     """A word with a character outside the model's `alphabet` is a literal too."""
     for pattern, marked in _MARKDOWN:
         sentences = tf.strings.regex_replace(sentences, pattern, marked)
-    tokens = Tokens.matching(sentences, f" ?(?:{_OPENING}|{_CLOSING}|{_LITERAL}|{_WORD})")
-    opens, closes = (matches(tokens.text, f" ?(?:{each})") for each in (_OPENING, _CLOSING))
+    tokens = Tokens.matching(sentences, f" ?(?:{_HINT}|{_OPENING}|{_CLOSING}|{_LITERAL}|{_WORD})")
+    opens, closes, is_hint = (matches(tokens.text, f" ?(?:{each})") for each in (_OPENING, _CLOSING, _HINT))
     spelt = "".join(rf"\x{{{ord(each):x}}}" for each in f"{alphabet} …‚")
-    is_literal = (matches(tokens.text, f" ?(?:{_LITERAL})") | ~matches(tokens.text, f"[{spelt}]*")) & ~opens & ~closes
-    text = tf.strings.regex_replace(tokens.text, f"[{_OPENS}{_CLOSES}{_ENDS}]", "")
-    return Lexed(tokens._replace(text=text), is_literal, opens, closes)
+    is_literal = matches(tokens.text, f" ?(?:{_LITERAL})") | ~matches(tokens.text, f"[{spelt}]*")
+    text = tf.strings.regex_replace(tokens.text, f"[{_OPENS}{_CLOSES}{_CHOSEN}{_ENDS}]", "")
+    return Lexed(tokens._replace(text=text), is_literal & ~(opens | closes | is_hint), opens, closes, is_hint)
+
+
+def written_hints(translations: tf.Tensor, endings: tf.Tensor) -> tf.Tensor:
+    """To put into a sentence in place of a word. No user's text can pass for one."""
+    return f"{_CHOSEN}{HINT_START} " + translations + HINT_END + endings + _ENDS

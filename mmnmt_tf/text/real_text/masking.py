@@ -10,7 +10,7 @@ from mmnmt_tf.text.real_text import checks
 from mmnmt_tf.text.real_text.languages import Languages
 from mmnmt_tf.text.real_text.lexer import Lexed, lex
 from mmnmt_tf.text.real_text.terms import Terms, hinted_words
-from mmnmt_tf.text.symbols import COPIED, OPENING_TAGS, PLACEHOLDERS
+from mmnmt_tf.text.symbols import COPIED, HINT_START, OPENING_TAGS, PLACEHOLDERS
 from mmnmt_tf.text.tokens import CUT, Tokens, join_groups, matches, space_before
 
 _SYMBOL = f"[{''.join(COPIED)}]"
@@ -23,18 +23,23 @@ class Masked(NamedTuple):
     in_capitals: tf.Tensor  # (sentences,)
     required: Tokens  # what each translation must hold
 
+    @property
+    def translations(self) -> tf.Tensor:
+        """What each symbol is to become."""
+        return self.originals
+
 
 class RealText:
     """`alphabet` is what the model can spell, and `languages` is from `learn_languages`."""
 
     def __init__(self, alphabet: str, languages: dict[str, int], glossary: Mapping[str, str] | None = None) -> None:
-        self._alphabet, self._languages, self.terms = alphabet, Languages(languages), Terms(glossary or {}, alphabet)
-        self.resources = [self._languages.table, *self.terms.resources]
+        self.alphabet, self.languages, self.terms = alphabet, Languages(languages), Terms(glossary or {}, alphabet)
+        self.resources = [self.languages.table, *self.terms.resources]
 
     def mask(self, sentences: tf.Tensor) -> Masked:
-        lexed = lex(sentences, self._alphabet)
+        lexed = lex(sentences, self.alphabet)
         tokens = lexed.tokens
-        hints, in_term = self.terms.hints(tokens, lexed.is_text)
+        hints, in_term = self.terms.hints(lexed)
         lexed = lexed._replace(is_literal=lexed.is_literal & ~in_term)
         is_text, (text, in_capitals) = lexed.is_text, _without_capitals(lexed)
         text = tf.strings.regex_replace(tf.strings.regex_replace(text, "…", "..."), "‚", "'")
@@ -45,14 +50,14 @@ class RealText:
         shown = tf.where(lexed.continues, "", tf.where(is_tag, "", space) + tf.gather(COPIED, symbol))
         shown = tf.where(is_text, tf.where(in_term, hints, text), shown)
         shown += tf.where(is_tag & ~lexed.continues & ((space != "") | tokens.is_first()), " ", "")
-        lines = tf.strings.strip(tf.strings.regex_replace(tokens.join(shown, ""), " +", " "))
+        lines = tf.strings.strip(tf.strings.regex_replace(tokens.join(shown, ""), f" +( |{HINT_START})", r"\1"))
 
         places = tf.where(is_text, 0, tf.cast(tokens.line, tf.int32) * len(COPIED) + symbol)
         originals = join_groups(tf.where(is_text, "", tokens.text), places, tokens.line_count * len(COPIED))
         originals = tf.reshape(tf.strings.strip(originals), [-1, len(COPIED)])
 
         has_word = tokens.count_in_line(is_text & matches(tokens.text, r".*\pL.*")) > 0
-        copies = tf.where(has_word & ~self._languages.in_target_language(tokens), "", sentences)
+        copies = tf.where(has_word & ~self.languages.in_target_language(tokens), "", sentences)
         whole = self.terms.whole(sentences)
         required = _required(tokens, hints, is_text & ~in_term)
         return Masked(lines, originals, tf.where(whole != "", whole, copies), in_capitals, required)
@@ -92,7 +97,7 @@ class RealText:
 
 def _without_capitals(lexed: Lexed) -> tuple[tf.Tensor, tf.Tensor]:
     """The tokens' text, and which sentences were in capitals. The model reads those in ordinary case."""
-    tokens, is_text = lexed.tokens, lexed.is_text
+    tokens, is_text = lexed.tokens, lexed.is_text & ~lexed.is_hint
     is_word = is_text & matches(tokens.text, r".*\pL.*")
     has_small = tokens.count_in_line(is_text & matches(tokens.text, r".*\p{Ll}.*")) > 0
     # One short word is more likely an abbreviation.

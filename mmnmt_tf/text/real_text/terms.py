@@ -1,12 +1,13 @@
 """A glossary for a pretrained model. A term becomes a hint, which the model inflects."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import tensorflow as tf
 
 from mmnmt_tf.text.glossary import Glossary
-from mmnmt_tf.text.real_text.lexer import lex
+from mmnmt_tf.text.real_text.lexer import Lexed, lex
 from mmnmt_tf.text.symbols import HINT_END, HINT_START, hint
 from mmnmt_tf.text.tokens import CUT, Tokens, folded, matches
 
@@ -14,23 +15,43 @@ _LONGEST_TERM = 12  # tokens. A longer row matches only a whole sentence.
 _STOP = "[.!?]"
 
 
+class Found(NamedTuple):
+    """Each field has an entry for each token."""
+
+    term: tf.Tensor  # the place in the list of the term that starts here, or -1
+    ending: tf.Tensor  # "s" if that is in the plural
+    covered: tf.Tensor
+
+
+class TermFinder:
+    """Finds terms, and their plurals, in any case. Tags and links hold no term."""
+
+    def __init__(self, terms: Sequence[str], alphabet: str) -> None:
+        tokens = lex(tf.constant(terms, tf.string), alphabet).tokens
+        self.keys = [key.decode() for key in tokens.join(_keys(tokens), " ").numpy()]
+        short = {key: place for place, key in enumerate(self.keys) if key.count(" ") < _LONGEST_TERM}
+        plurals = {_plural(key): f"{place}s" for key, place in short.items() if re.search("[a-z]{3}$", key)}
+        self.glossary = Glossary(plurals | {key: str(place) for key, place in short.items()})
+
+    def find(self, lexed: Lexed) -> Found:
+        is_word = lexed.is_text | matches(lexed.tokens.text, r" ?[\pL\pN\pM-]+")
+        found, covered = self.glossary.find(lexed.tokens, tf.where(is_word, _keys(lexed.tokens), CUT))
+        number = tf.where(found == "", "-1", tf.strings.regex_replace(found, "s", ""))
+        return Found(tf.strings.to_number(number, tf.int32), tf.strings.regex_replace(found, r"\d", ""), covered)
+
+
 class Terms:
     def __init__(self, glossary: Mapping[str, str], alphabet: str) -> None:
-        tokens = lex(tf.constant(list(glossary), tf.string), alphabet).tokens
-        self._translations = {
-            key.decode(): translation
-            for key, translation in zip(tokens.join(_keys(tokens), " ").numpy(), glossary.values(), strict=True)
-        }
-        short = {key: each for key, each in self._translations.items() if key.count(" ") < _LONGEST_TERM}
-        plurals = {_plural(key): hint(each, "s") for key, each in short.items() if re.search("[a-z]{3}$", key)}
-        self._hints = Glossary(plurals | {key: hint(each) for key, each in short.items()})
-        self._whole, self._alphabet = Glossary(self._translations).table, alphabet
-        self.resources = [self._hints.table, self._whole]
+        self.finder, self._translations = TermFinder(list(glossary), alphabet), list(glossary.values())
+        self._whole = Glossary(dict(zip(self.finder.keys, self._translations, strict=True))).table
+        self._alphabet, self.resources = alphabet, [self.finder.glossary.table, self._whole]
 
-    def hints(self, tokens: Tokens, is_text: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
-        """The hint at each term's first token, and the tokens that terms cover. Tags and links hold no term."""
-        is_word = is_text | matches(tokens.text, r" ?[\pL\pN\pM-]+")
-        return self._hints.find(tokens, tf.where(is_word, _keys(tokens), CUT))
+    def hints(self, lexed: Lexed) -> tuple[tf.Tensor, tf.Tensor]:
+        """The hint at each term's first token, and the tokens that hints cover."""
+        term, ending, covered = self.finder.find(lexed)
+        hints = tf.gather(["", *map(hint, self._translations)], term + 1) + ending
+        ready = tf.strings.strip(lexed.tokens.text)
+        return tf.where(lexed.is_hint, ready, hints), covered | lexed.is_hint
 
     def whole(self, sentences: tf.Tensor) -> tf.Tensor:
         """The translation of each sentence that is a row of the glossary, with or without its final stop; else ""."""

@@ -21,6 +21,7 @@ class Sources:
     images: Path | None = None
     image_dir: Path | None = None
     features: Path | None = None
+    features_weights: str | None = None
     text: str | None = None
     image: Path | None = None
 
@@ -49,7 +50,7 @@ class Sources:
         if not (given and any(config.model.multimodal for config in configs.values())):
             return None
         if self.features:
-            store = FeatureStore(self.features)
+            store = FeatureStore(self.features, self.features_weights)
             store.check_finite()
             return store
         return read_photo_list(self.images, self.image_dir or self.images.parent) if self.images else [self.image]

@@ -1,0 +1,66 @@
+"""The tables that let a photo choose a word, and their descriptions' vectors. docs/photo-choice.md has the format."""
+
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import safetensors.numpy
+
+FOLDER = Path(__file__).with_name("meanings")
+VECTORS = FOLDER / "vectors.safetensors"
+LANGUAGES = ("de", "fr")
+_MIXED_GROUP = "men and women together"
+
+
+class Meaning(NamedTuple):
+    translations: list[str]  # the usual one first, and then its synonyms. None means that nothing is to change.
+    description: str  # what a photo of it shows
+    cues: list[str]  # words that show, in a caption, that it is meant
+
+
+Meanings = dict[str, list[Meaning]]  # by word
+
+
+def ambiguous_words(language: str) -> Meanings:
+    words: Meanings = {}
+    for row in _rows("meanings.tsv"):
+        meaning = Meaning(row[language].split("|"), row["description"], row["cues"].split())
+        words.setdefault(row["en"], []).append(meaning)
+    return {word: found for word, found in words.items() if len({each.translations[0] for each in found}) > 1}
+
+
+def people(language: str) -> Meanings:
+    words = {}
+    for row in _rows("people.tsv"):
+        masculine, feminine = row[language].split("|")
+        if masculine != feminine:
+            words[row["en"]] = [
+                Meaning([masculine], f"a male {row['en']}", []),
+                Meaning([feminine], f"a female {row['en']}", []),
+                Meaning([], _MIXED_GROUP, []),
+            ]
+    return words
+
+
+def gap_fillings() -> dict[str, str]:
+    """Each English word that may fill a gap, and its description."""
+    return {row["en"]: row["description"] for row in _rows("gaps.tsv")}
+
+
+def descriptions() -> list[str]:
+    """All that have a vector, in the order of the stored ones."""
+    tables = [table(language) for table in (ambiguous_words, people) for language in LANGUAGES]
+    of_meanings = {each.description for table in tables for found in table.values() for each in found}
+    return sorted(of_meanings | set(gap_fillings().values()))
+
+
+def stored_vectors() -> dict[str, np.ndarray]:
+    """SigLIP's, at unit length, by description. `tools/embed_meanings.py` writes them."""
+    return dict(zip(descriptions(), safetensors.numpy.load_file(VECTORS)["vectors"], strict=True))
+
+
+@cache
+def _rows(name: str) -> list[dict[str, str]]:
+    header, *lines = (line.split("\t") for line in (FOLDER / name).read_text(encoding="utf-8").splitlines())
+    return [dict(zip(header, line, strict=True)) for line in lines]
