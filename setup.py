@@ -28,6 +28,8 @@ setup(
         "click>=8.2",
         "filelock>=3.16",
         "huggingface_hub>=1.0",
+        "ijson>=3.3",
+        "lxml>=5.0",
         "matplotlib>=3.9",
         "nltk>=3.9.1",
         "numpy>=2.0",

@@ -3,6 +3,7 @@
 import errno
 import fcntl
 import os
+import re
 import shutil
 import stat
 import sys
@@ -15,6 +16,7 @@ from mmnmt_tf.errors import InputError
 from mmnmt_tf.storage import move_into_place
 
 Place = Path | IO[bytes]  # a file's name, or a stream such as standard input
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def refuse_overwriting(out: Place, inputs: Iterable[Place | None]) -> None:
@@ -58,6 +60,11 @@ def write_now(file: IO[bytes], text: str) -> None:
     """Results are UTF-8 whatever the locale."""
     file.write(text.encode())
     file.flush()
+
+
+def xml_characters(text: str) -> str:
+    """Without those that XML cannot hold, even when they are escaped."""
+    return _NOT_XML.sub("", text)
 
 
 def _file_id(place: Place) -> tuple[int, int] | None:
