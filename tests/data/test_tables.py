@@ -1,4 +1,4 @@
-"""Tables as people save them are read alike, and come back as they were with three cells added."""
+"""Tables as people save them are read alike, and come back as they were with four cells added."""
 
 import csv
 import io
@@ -43,30 +43,30 @@ def test_what_pythons_csv_writes_comes_back(tmp_path_factory, rows, delimiter, q
         (b.strip(), c.strip(), None) for _, b, c in rows
     ]
     found = list(csv.reader(io.StringIO(written.decode(encoding), newline=""), delimiter=delimiter))
-    added = [f"'{RESULT.translation}", "-0.250000", ""]
-    assert found == [*title, [*header, "translation", "score", "error"], *([*row, *added] for row in rows)]
+    added = [f"'{RESULT.translation}", "-0.250000", "", ""]
+    assert found == [*title, [*header, "translation", "score", "error", "review"], *([*row, *added] for row in rows)]
     assert written[:3] == content[:3] and written.endswith(end.encode())
 
 
 @pytest.mark.parametrize(
     ("name", "content", "sources", "expected"),
     [
-        ("t.csv", 'sep=;\nid;en\n"007";a\n\n;\n8', ["a", "", "", ""], '"007";a;x;;\n\n;;x;;\n8;;x;;\n'),
+        ("t.csv", 'sep=;\nid;en\n"007";a\n\n;\n8', ["a", "", "", ""], '"007";a;x;;;\n\n;;x;;;\n8;;x;;;\n'),
         (
             "t.csv",
             'en\na, b; c\n"d, e"\n"F" g\n',
             ["a, b; c", "d, e", '"F" g'],
-            '"a, b; c",x,,\n"d, e",x,,\n"""F"" g",x,,\n',
+            '"a, b; c",x,,,\n"d, e",x,,,\n"""F"" g",x,,,\n',
         ),
         (
             "t.tsv",
             'en\tid\n"Stop" sign\t1\nb "c\t2\n',
             ['"Stop" sign', 'b "c'],
-            '"""Stop"" sign"\t1\tx\t\t\nb "c\t2\tx\t\t\n',
+            '"""Stop"" sign"\t1\tx\t\t\t\nb "c\t2\tx\t\t\t\n',
         ),
-        ("t.tsv", 'en\tsize\n"Open\t1\nTV\t55"\n', ['"Open', "TV"], 'TV\t55"\tx\t\t\n'),
-        ("t.csv", "en,id\ra,1,,\r", ["a"], "error\ra,1,x,,\r"),
-        ("t.csv", "en,Score\na,5\n", ["a"], "en,Score,translation_2,score_2,error_2\na,5,x,,\n"),
+        ("t.tsv", 'en\tsize\n"Open\t1\nTV\t55"\n', ['"Open', "TV"], 'TV\t55"\tx\t\t\t\n'),
+        ("t.csv", "en,id\ra,1,,\r", ["a"], "review\ra,1,x,,,\r"),
+        ("t.csv", "en,Score\na,5\n", ["a"], "en,Score,translation_2,score_2,error_2,review_2\na,5,x,,,\n"),
     ],
     ids=["empty rows", "one column", "unquoted TSV", "stray quotes", "spare delimiters", "our own names"],
 )
@@ -80,7 +80,7 @@ def test_a_broken_row_spoils_only_itself_and_loses_no_cell(tmp_path):
     records, written = round_trip(tmp_path / "t.csv", b'id,en\n1,"open\n2,a, b\n3,"fine\nstill"\n4,c\n')
     assert [(record.number, bool(record.fault)) for record in records] == [(2, True), (3, True), (4, False), (6, False)]
     rows = list(csv.reader(io.StringIO(written.decode())))
-    assert "quotation mark" in rows[1][4] and rows[1][1] == '"open' and "3 cells" in rows[2][4] and rows[2][5] == "b"
+    assert "quotation mark" in rows[1][4] and rows[1][1] == '"open' and "3 cells" in rows[2][4] and rows[2][6] == "b"
 
 
 def test_json_lines(tmp_path):
@@ -105,8 +105,8 @@ def test_a_workbook_keeps_its_sheets_formats_and_formulas(tmp_path):
     assert [(record.number, record.source) for record in records] == [(4, "a\nb"), (5, ""), (6, "12")]
     book = openpyxl.load_workbook(io.BytesIO(written))
     sheet = book["Captions"]
-    assert [cell.value for cell in sheet[3]][3:] == ["translation", "score", "error"]
-    assert [cell.value for cell in sheet[4]] == ["007", "a\nb", "=1+1", RESULT.translation, -0.25, None]
+    assert [cell.value for cell in sheet[3]][3:] == ["translation", "score", "error", "review"]
+    assert [cell.value for cell in sheet[4]] == ["007", "a\nb", "=1+1", RESULT.translation, -0.25, None, None]
     assert (sheet["C4"].data_type, sheet["D4"].data_type, sheet["A6"].number_format) == ("f", "s", "000")
     assert book.active["A1"].value == "Notes"
 
@@ -147,5 +147,7 @@ def test_a_long_cell_is_copied_and_an_endless_one_is_named(tmp_path):
 def test_all_json_lines_get_the_same_keys(tmp_path):
     lines = ['{"en": "a"}'] * 40 + ['{"en": "b", "score": 5, "image": "late.jpg"}', "{oops"]
     records, written = round_trip(tmp_path / "t.jsonl", "\n".join(lines).encode())
-    assert {tuple(json.loads(line))[-3:] for line in written.splitlines()} == {("translation_2", "score_2", "error_2")}
+    assert {tuple(json.loads(line))[-4:-1] for line in written.splitlines()} == {
+        ("translation_2", "score_2", "error_2")
+    }
     assert records[40].image == "late.jpg"

@@ -34,10 +34,10 @@ def write_run(folder):
 
 
 class StandIn:
-    """`asked` holds the sentences that it has translated. It fails once it has done `most`."""
+    """`asked` holds the sentences that it has translated, and `photos` each call's. It fails after `most`."""
 
     def __init__(self):
-        self.asked, self.most, self.terms = [], None, {}
+        self.asked, self.photos, self.most, self.terms = [], [], None, {}
 
     def load(self, runs, terms):
         self.terms = terms or {}
@@ -47,6 +47,7 @@ class StandIn:
         if self.most is not None and len(self.asked) >= self.most:
             raise KeyboardInterrupt
         self.asked += sentences
+        self.photos.append(images)
         words = (sentence.replace(" / ", "\n").split(" ") for sentence in sentences)
         return [[(" ".join(self.terms.get(word, word.upper()) for word in each), -0.5)] * n for each in words]
 

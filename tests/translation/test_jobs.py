@@ -44,7 +44,7 @@ def test_a_workbook_is_saved_with_its_bad_rows_marked(text_run, tmp_path):
     assert "row 3" in refusal("translate", text_run, "--table", table, "--out", out, "--keep-going")
     _, good, bad = openpyxl.load_workbook(out).active.iter_rows(values_only=True)
     [[(text, score)]] = Translator.load(text_run).n_best(ENGLISH[:1], None, 1)
-    assert good[1:] == (text, pytest.approx(score, abs=1e-5), None) and "limit" in bad[3]
+    assert good[1:4] == (text, pytest.approx(score, abs=1e-5), None) and "limit" in bad[3]
 
 
 def test_lines_keep_their_places_across_chunks_and_faults(text_run, tmp_path, monkeypatch):

@@ -43,7 +43,7 @@ def translated_sheet(table):
 def test_a_workbook_changes_only_by_our_cells(name):
     pictures = {"xl/media/image1.png": lambda _: b"\x89PNG", "xl/richData/rdrichvalue.xml": lambda _: b"<rvData/>"}
     table = changed(name, pictures)
-    assert translated_sheet(table)[1][-3:] == ("A DOG RUNS ON THE BEACH.", -0.5, None)
+    assert translated_sheet(table)[1][-4:-1] == ("A DOG RUNS ON THE BEACH.", -0.5, None)
     before, after = parts(table), parts("out.xlsx")
     ours, hints = rb'<c r="[A-Z]\d" s="0".*?</c>', rb' spans="1:\d"|<dimension.*?>'
     assert re.sub(ours + b"|" + hints, b"", after.pop(SHEET)) == re.sub(hints, b"", before.pop(SHEET))
@@ -57,7 +57,7 @@ def test_a_workbook_changes_only_by_our_cells(name):
 def test_a_formula_without_text_is_a_bad_row(name, row, expected):
     assert expected in refusal("translate", "run", "--table", INPUTS / name, "--out", "out.xlsx")
     rows = translated_sheet(INPUTS / name)
-    assert [number for number, cells in enumerate(rows, 1) if cells[-1]] == [1, row] and expected in rows[row - 1][-1]
+    assert [number for number, cells in enumerate(rows, 1) if cells[-2]] == [1, row] and expected in rows[row - 1][-2]
 
 
 def test_a_formula_with_text_is_translated_and_one_that_gives_none_is_blank():
@@ -69,8 +69,8 @@ def test_a_formula_with_text_is_translated_and_one_that_gives_none_is_blank():
 @pytest.mark.parametrize("name", ["bold-header-row.xlsx", "last-column-coloured.xlsx"])
 def test_results_stand_next_to_the_last_value(name):
     assert translated_sheet(INPUTS / name) == [
-        ("id", "en", "translation", "score", "error"),
-        (1, "A dog runs.", "A DOG RUNS.", -0.5, None),
+        ("id", "en", "translation", "score", "error", "review"),
+        (1, "A dog runs.", "A DOG RUNS.", -0.5, None, "left in English: DOG, RUNS"),
     ]
     sheet = openpyxl.load_workbook("out.xlsx").active
     assert sheet["C1"].font.b == sheet["Z1"].font.b == name.startswith("bold")
@@ -86,7 +86,7 @@ def test_sheets_as_other_libraries_write_them(pattern, replacement):
     table = changed(
         "bold-header-row.xlsx", {SHEET: lambda xml: re.sub(pattern, replacement, xml).replace(b"xmlns=", prefix)}
     )
-    assert translated_sheet(table)[1] == (1, "A dog runs.", "A DOG RUNS.", -0.5, None)
+    assert translated_sheet(table)[1][:5] == (1, "A dog runs.", "A DOG RUNS.", -0.5, None)
 
 
 def test_results_avoid_merged_cells_and_carry_any_text():
@@ -130,9 +130,11 @@ def test_an_encoding_is_named_and_never_guessed():
     assert "line 2: this is not UTF-8" in message and "--encoding" in message and not Path("out.csv").exists()
     output(*arguments, "--encoding", "windows-1252")
     assert Path("out.csv").read_bytes().decode() == (
-        "\ufeffid;en;Preis;translation;score;error\r\n"
-        "1;A dog runs on the beach.;5 € für Käufer;A DOG RUNS ON THE BEACH.;-0.500000;\r\n"
-        "2;A woman sits in a café.;7 €;A WOMAN SITS IN A CAFÉ.;-0.500000;\r\n"
+        "\ufeffid;en;Preis;translation;score;error;review\r\n"
+        "1;A dog runs on the beach.;5 € für Käufer;A DOG RUNS ON THE BEACH.;-0.500000;;"
+        '"left in English: DOG, RUNS, THE"\r\n'
+        "2;A woman sits in a café.;7 €;A WOMAN SITS IN A CAFÉ.;-0.500000;;"
+        '"left in English: WOMAN, SITS"\r\n'
     )
     Path("t.txt").write_text("en\tid\ncafé\t1\n", encoding="utf-16")
     assert "CAFÉ" in output("translate", "run", "--table", "t.txt", "--encoding", "utf-16")

@@ -2,13 +2,24 @@
 
 from pathlib import Path
 
-from mmnmt_tf.data.tables.base import Record, Result, Table
-from mmnmt_tf.data.tables.columns import Cells, Columns, Layout
+from mmnmt_tf.data.tables.base import Record, Result, Table, Value
+from mmnmt_tf.data.tables.columns import Cells, Columns, Layout, NumberedColumns
 from mmnmt_tf.data.tables.delimited import DelimitedTable
 from mmnmt_tf.data.tables.json_lines import JsonLinesTable
 from mmnmt_tf.errors import InputError
 
-__all__ = ["Cells", "Columns", "Layout", "Record", "Result", "Table", "open_table", "table_class"]
+__all__ = [
+    "Cells",
+    "Columns",
+    "Layout",
+    "NumberedColumns",
+    "Record",
+    "Result",
+    "Table",
+    "Value",
+    "open_table",
+    "table_class",
+]
 
 _OTHER_KINDS = (".xls", ".xlsm", ".xlsb", ".ods", ".numbers", ".parquet", ".pq", ".feather", ".arrow", ".orc")
 

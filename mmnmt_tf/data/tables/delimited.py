@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from mmnmt_tf.data.tables.base import Chunks, Record, Result, Table, record_of
+from mmnmt_tf.data.tables.base import Chunks, Record, Table, Value, record_of
 from mmnmt_tf.data.tables.columns import HEADER_WITHIN, Layout
 from mmnmt_tf.data.tables.text_files import BYTE_ORDER_MARK, lines_with_ends, without_end
 from mmnmt_tf.outputs import write_now
@@ -37,18 +37,24 @@ class DelimitedTable(Table):
         index = layout.find_header([row.cells for row in rows])
         if index is None:
             self._header = _Row(int(start[0].startswith("sep=")), "", [])  # Excel's hint is no row
-            self._places = layout.places_without_header([row.cells for row in rows], str(path))
+            first = [row.cells for row in rows if row.number > self._header.number]
+            self._places, self._width = (
+                layout.places_without_header(first, str(path)),
+                layout.width_without_header(first),
+            )
+            self._title = start[0] * self._header.number
         else:
             self._header = rows[index]
             self._places = layout.places(self._header.cells, f"{path}, line {self._header.number}")
-        self.header, self._title = self._header.cells, "".join(row.text for row in rows[: index or 0])
-        self._end = self._header.text.removeprefix(without_end(self._header.text)) or "\n"
+            self._width, self._title = len(self._header.cells), "".join(row.text for row in rows[:index])
+        self.header, first_line = self._header.cells, self._header.text or start[0]
+        self._end = first_line.removeprefix(without_end(first_line)) or "\n"
         # A table of one column has no delimiter, and a program that saves one need not quote its commas.
-        every_row = _rows(itertools.chain(start, lines), "\x1f" if len(self.header) == 1 else self._delimiter)
+        every_row = _rows(itertools.chain(start, lines), "\x1f" if self._width == 1 else self._delimiter)
         self._rows = (row for row in every_row if row.number > self._header.number)
 
     def records(self) -> Iterator[Record]:
-        width = len(self._header.cells)
+        width = self._width
         for row in self._rows:
             record = record_of(row.number, row, row.cells, self._places)
             if row.too_long:
@@ -61,7 +67,8 @@ class DelimitedTable(Table):
                 record = record._replace(fault=fault)
             elif width and any(cell.strip() for cell in row.cells[width:]):
                 fix = f'Put a cell that holds {self._delimiter!r} in "…".'
-                fault = f"this has {len(row.cells)} cells, and the header {width}. {fix}"
+                others = "the header" if self.header else "most rows"
+                fault = f"this has {len(row.cells)} cells, and {others} {width}. {fix}"
                 record = record._replace(fault=fault)
             yield record
 
@@ -69,10 +76,10 @@ class DelimitedTable(Table):
         mark = BYTE_ORDER_MARK if ending == ".csv" else self._mark  # without it, Excel takes UTF-8 for a code page
         write_now(file, mark + self._title + self._line(self._header, self.added_names()))
         for chunk in chunks:
-            write_now(file, "".join(self._line(record.kept, _cells(result)) for record, result in chunk))
+            write_now(file, "".join(self._line(record.kept, added) for record, added in chunk))
 
-    def _line(self, row: _Row, added: Sequence[str]) -> str:
-        width, text = len(self._header.cells), without_end(row.text)
+    def _line(self, row: _Row, added: Sequence[Value]) -> str:
+        width, text = self._width, without_end(row.text)
         if not text:
             return row.text
         cells = [text] + [""] * (width - len(row.cells))
@@ -80,21 +87,29 @@ class DelimitedTable(Table):
             # As they stand, these would push our cells out of their columns.
             cells = [*map(self._quoted, row.cells[:width]), *cells[1:]]
         surplus = row.cells[width:] if any(row.cells[width:]) else []
-        return self._delimiter.join([*cells, *map(self._quoted, [*added, *surplus])]) + self._end
+        return self._delimiter.join([*cells, *map(self._quoted, [*map(as_text, added), *surplus])]) + self._end
 
     def _quoted(self, cell: str) -> str:
-        # A spreadsheet may split at any delimiter, and what follows one must not start a cell of its own.
-        special = "\t\r\n" if self._delimiter == "\t" else f'{_DELIMITERS}\r\n"'
-        if cell.startswith('"') or any(character in cell for character in special):
-            return '"' + cell.replace('"', '""') + '"'
-        return cell
+        return quoted(cell, self._delimiter)
 
 
-def _cells(result: Result) -> list[str]:
-    def as_text(cell: str) -> str:
-        return f"'{cell}" if cell.lstrip().startswith(_FORMULA_STARTS) else cell
+def quoted(cell: str, delimiter: str) -> str:
+    # A spreadsheet may split at any delimiter, and what follows one must not start a cell of its own.
+    special = "\t\r\n" if delimiter == "\t" else f'{_DELIMITERS}\r\n"'
+    if cell.startswith('"') or any(character in cell for character in special):
+        return '"' + cell.replace('"', '""') + '"'
+    return cell
 
-    return [as_text(result.translation), "" if result.score is None else f"{result.score:.6f}", as_text(result.error)]
+
+def as_text(value: Value) -> str:
+    """A cell of ours, which no spreadsheet may run as a formula."""
+    if not isinstance(value, str):
+        return "" if value is None else f"{value:.6f}"
+    return f"'{value}" if value.lstrip().startswith(_FORMULA_STARTS) else value
+
+
+def usual_delimiter(ending: str) -> str:
+    return "\t" if ending.lower() in (".tsv", ".tab") else ","
 
 
 def _likeliest_reading(lines: list[str], layout: Layout, path: Path) -> tuple[str, list[_Row]]:
@@ -105,8 +120,8 @@ def _likeliest_reading(lines: list[str], layout: Layout, path: Path) -> tuple[st
         index = layout.find_header([row.cells for row in rows])
         if index is None:
             return len(lines) + 1, -sum(len(row.cells) > 1 for row in rows), False
-        usual = "\t" if path.suffix.lower() in (".tsv", ".tab") else ","  # for a table of one column
-        return rows[index].number, -len(rows[index].cells), delimiter != usual
+        # The last is for a table of one column.
+        return rows[index].number, -len(rows[index].cells), delimiter != usual_delimiter(path.suffix)
 
     return min(((each, list(itertools.islice(_rows(lines, each), HEADER_WITHIN))) for each in _DELIMITERS), key=rank)
 

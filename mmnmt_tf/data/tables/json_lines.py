@@ -23,7 +23,8 @@ class JsonLinesTable(Table):
         if not _keys(start):
             raise InputError(f'{path} is not JSON Lines. Write one object on each line, such as {{"en": "A dog."}}.')
         self.header = _keys(_lines(path, encoding) if path.is_file() else start)  # a pipe can be read only once
-        self._wanted = {role: self.header[place] for role, place in layout.places(self.header, str(path)).items()}
+        self._places = layout.places(self.header, str(path))
+        self._wanted = {role: self.header[place] for role, place in self._places.items()}
         self._lines = itertools.chain(start, lines)
 
     def records(self) -> Iterator[Record]:
@@ -47,7 +48,7 @@ class JsonLinesTable(Table):
     def write(self, chunks: Chunks, file: IO[bytes], ending: str) -> None:
         names = self.added_names()
         for chunk in chunks:
-            lines = (_line(record.kept, dict(zip(names, result, strict=True))) for record, result in chunk)
+            lines = (_line(record.kept, dict(zip(names, added, strict=True))) for record, added in chunk)
             write_now(file, "".join(lines))
 
 

@@ -10,14 +10,14 @@ from xml.sax.saxutils import escape
 
 from openpyxl.utils import column_index_from_string, get_column_letter
 
+from mmnmt_tf.data.tables.base import Value
+from mmnmt_tf.outputs import xml_characters
+
 _BLOCK_BYTES = 1 << 16
 _MOST_CHARACTERS = 32_767  # in a cell of Excel's
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 _MERGED = re.compile(rb"""<(?:\w+:)?mergeCell\s+ref=["'][A-Z]+\d+:([A-Z]+)(\d+)""")
 _DIMENSION = re.compile(rb"""(<(?:\w+:)?dimension\s+ref=["'])([A-Z]+\d+)(?::[A-Z]+\d+)?""")
 _SPANS = re.compile(rb"""\sspans=["'][\d: ]*["']""")  # an optional hint at a row's width
-
-Value = str | float | None
 
 
 @dataclass
@@ -92,11 +92,15 @@ def _cells(xml: bytes, row: _Row, values: Mapping[int, Value]) -> bytes:
     return b"".join(elements[column] for column in sorted(elements))
 
 
+def cell_text(text: str) -> str:
+    """As much as a cell can hold. Excel would read _x0041_ as A."""
+    return re.sub(r"_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", xml_characters(text[:_MOST_CHARACTERS]))
+
+
 def _element(x: str, attributes: str, value: Value) -> str:
     if not isinstance(value, str):
         return f"<{x}c {attributes}><{x}v>{value}</{x}v></{x}c>"
-    # Excel reads _x0041_ as A. Marked as a string, a text is never a formula, whatever it starts with.
-    text = escape(re.sub(r"_(?=x[0-9A-Fa-f]{4}_)", "_x005F_", _NOT_XML.sub("", value[:_MOST_CHARACTERS])))
+    text = escape(cell_text(value))  # marked as a string, it is never a formula, whatever it starts with
     return f'<{x}c {attributes} t="inlineStr"><{x}is><{x}t xml:space="preserve">{text}</{x}t></{x}is></{x}c>'
 
 

@@ -20,6 +20,7 @@ class WrongEncoding(InputError):
 
 
 def lines_with_ends(path: Path, encoding: str | None) -> Iterator[str]:
+    check_encoding(encoding, path)
     try:
         # A byte that does not fit becomes a lone surrogate, so that its line can be named.
         with opened(path, "rt", encoding=encoding or "utf-8", errors="surrogateescape", newline="") as file:
@@ -34,6 +35,11 @@ def lines_with_ends(path: Path, encoding: str | None) -> Iterator[str]:
                 yield line
     except UnicodeError:
         raise WrongEncoding(str(path), encoding) from None
+
+
+def check_encoding(encoding: str | None, path: Path) -> None:
+    try:
+        "".encode(encoding or "utf-8")
     except LookupError:
         raise InputError(f"{path}: there is no encoding {encoding}. Name one such as windows-1252 or utf-16.") from None
 

@@ -14,7 +14,7 @@ import openpyxl
 from openpyxl.utils.escape import unescape
 
 from mmnmt_tf.data.tables import sheet_xml
-from mmnmt_tf.data.tables.base import NEVER_CALCULATED, Chunks, Record, Table, record_of
+from mmnmt_tf.data.tables.base import NEVER_CALCULATED, Chunks, Record, Table, Value, record_of
 from mmnmt_tf.data.tables.columns import HEADER_WITHIN, Layout
 from mmnmt_tf.errors import InputError
 
@@ -69,10 +69,10 @@ class WorkbookTable(Table):
 
     def write(self, chunks: Chunks, file: IO[bytes], ending: str) -> None:
         """A workbook is a zip of parts. All but the table's sheet are copied as they are."""
-        added: dict[int, Sequence[sheet_xml.Value]] = {self._header_row: self.added_names()}
+        added: dict[int, Sequence[Value]] = {self._header_row: self.added_names()}
         if self._survey.width + len(added[self._header_row]) > _LAST_COLUMN:
             raise InputError(f"{self._path} has no room for the results. Clear the sheet's last columns, up to XFD.")
-        added |= {record.number: result for chunk in chunks for record, result in chunk if any(result)}
+        added |= {record.number: cells for chunk in chunks for record, cells in chunk if any(cells)}
         with zipfile.ZipFile(file, "w") as archive:
             for part in self._archive.infolist():
                 content = self._archive.read(part)

@@ -10,13 +10,16 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 import mmnmt_tf
+from mmnmt_tf.config import Config
 from mmnmt_tf.images.store import FeatureStore
 from mmnmt_tf.outputs import refuse_overwriting, replaced_file, safe_output
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.runtime import without_graphs
 from mmnmt_tf.storage import digest, file_stamp
 from mmnmt_tf.translation.glossary import glossary_for
-from mmnmt_tf.translation.jobs.journal import Found, Translate, resuming
+from mmnmt_tf.translation.jobs.journal import Found, Translate, Translation, resuming
+from mmnmt_tf.translation.jobs.repeats import once_each
+from mmnmt_tf.translation.jobs.results import Reviewer
 from mmnmt_tf.translation.jobs.rows import Row, RowChecker
 from mmnmt_tf.translation.jobs.running import Chunker, Translated, refuse_bad_rows, translated_chunks
 from mmnmt_tf.translation.jobs.sources import translator_with_terms
@@ -35,6 +38,7 @@ class Task:
     rows: Callable[[], Iterator[Row | None]]  # from the first, at each call
     write: Callable[[Iterable[Translated], IO[bytes]], None]
     features: FeatureStore | None = None
+    skips_repeats: bool = True  # and blanks
 
 
 @dataclass
@@ -57,10 +61,12 @@ class Job:
         with ExitStack() as stack:
             file = stack.enter_context(safe_output(self.out))
             translate: Translate = partial(self._translate, task)
+            if task.skips_repeats:
+                translate = once_each(translate, by_photo=checker.reads_photos)
             if journal:
                 translate = stack.enter_context(resuming(translate, journal, name, like=file))
             # All rows are checked before any is translated, unless they come from a pipe, which is read only once.
-            rereadable = task.origin is None or (isinstance(task.origin, Path) and task.origin.is_file())
+            rereadable = task.origin is None or (isinstance(task.origin, Path) and _is_stored(task.origin))
             total = refuse_bad_rows(self._rows(task), checker) if rereadable and not self.keep_going else None
             chunker = Chunker(checker if total is None else None, self.keep_going)
             chunks = translated_chunks(chunker.chunks(self._rows(task)), translate, total)
@@ -69,7 +75,21 @@ class Job:
             task.write(chunks, file)
         if journal:
             journal.unlink(missing_ok=True)
+        self.reviewer.report()
         chunker.report_faults()
+
+    @cached_property
+    def reviewer(self) -> Reviewer:
+        data = self.configs[0].data
+        return Reviewer((data.source_language, data.target_language), self._terms)
+
+    @cached_property
+    def configs(self) -> list[Config]:
+        return [RunFolder(run).config() for run in self.runs]
+
+    @property
+    def needs_photo(self) -> bool:
+        return any(config.needs_photo for config in self.configs)
 
     def _rows(self, task: Task) -> Iterator[Row | None]:
         for row in task.rows():
@@ -84,7 +104,7 @@ class Job:
             found = translator.n_best(
                 [row.record.source for row in rows], images, batch_size=self.batch_size, **self._search
             )
-        return [list(hypotheses) for hypotheses in found]
+        return [[Translation(*each) for each in hypotheses] for hypotheses in found]
 
     def _name(self, task: Task) -> str:
         """Changes with all but the rows that could change a translation, an upgrade of mmnmt included."""
@@ -110,3 +130,7 @@ class Job:
     @cached_property
     def _translator(self) -> "Translator":
         return translator_with_terms(self.runs, self._terms)
+
+
+def _is_stored(path: Path) -> bool:
+    return path.is_file() or path.is_dir()

@@ -7,10 +7,10 @@ import json
 import logging
 import os
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+from typing import IO, NamedTuple
 
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.storage import digest, file_stamp
@@ -21,7 +21,14 @@ log = logging.getLogger(__name__)
 FORMAT_VERSION = 1
 _START = b'{"mmnmt": "finished rows", '
 
-Found = list[tuple[str, float]]  # a row's translations and their scores, best first
+
+class Translation(NamedTuple):
+    text: str
+    score: float
+    notes: Sequence[str] = ()  # for review: what only the translator can know
+
+
+Found = list[Translation]  # a row's, best first
 Translate = Callable[[list[Row]], list[Found]]
 
 
@@ -71,7 +78,7 @@ class _Journal:
         line = self._file.readline()
         with suppress(ValueError, LookupError, TypeError):  # a kill may have cut it short
             if line.endswith(b"\n") and (entry := json.loads(line))["key"] == key:
-                found = [(text, score) for text, score in entry["found"]]
+                found = [Translation(*each) for each in entry["found"]]
                 self._valid_bytes += len(line)
                 return found
         self._reading = False

@@ -18,14 +18,13 @@ Translated = list[tuple[Row, Found]]  # nothing is found for a bad row
 
 def refuse_bad_rows(rows: Iterable[Row | None], checker: RowChecker) -> int:
     """Name every fault, and raise if there is any. Otherwise return the number of rows."""
-    count, faults, progress = 0, 0, _Progress("Checked")
-    for count, row in enumerate(filter(None, rows), 1):
-        if error := checker.checked(row).error:
-            faults += 1
-            log.error(error)
+    count, faults, progress = 0, _Faults(), _Progress("Checked")
+    for row in filter(None, rows):
+        faults.note(checker.checked(row))
+        count += not row.follows
         progress.report(count)
-    if faults:
-        raise InputError(f"{_bad_rows(faults)}. Mend that, or add --keep-going to translate the rest.")
+    if faults.count:
+        raise InputError(f"{faults}. Mend that, or add --keep-going to translate the rest.")
     return count
 
 
@@ -33,23 +32,23 @@ class Chunker:
     """`checker` is None for rows that have passed already. With `keep_going`, bad rows are only named and counted."""
 
     def __init__(self, checker: RowChecker | None, keep_going: bool) -> None:
-        self._checker, self._keep_going, self.faults = checker, keep_going, 0
+        self._checker, self._keep_going, self._faults = checker, keep_going, _Faults()
 
     def chunks(self, rows: Iterator[Row | None]) -> Iterator[list[Row]]:
-        for chunk in _chunks(rows):
+        chunks = _chunks(rows)
+        rest = itertools.chain.from_iterable(chunks)
+        for chunk in chunks:
             if self._checker:
                 chunk = list(map(self._checker.checked, chunk))
-                errors = [row.error for row in chunk if row.error]
-                if errors and not self._keep_going:
-                    refuse_bad_rows(itertools.chain(chunk, rows), self._checker)
-                for error in errors:
-                    log.error(error)
-                self.faults += len(errors)
+                if not self._keep_going and any(row.error for row in chunk):
+                    refuse_bad_rows(itertools.chain(chunk, rest), self._checker)
+                for row in chunk:
+                    self._faults.note(row)
             yield chunk
 
     def report_faults(self) -> None:
-        if self.faults:
-            raise InputError(f"{_bad_rows(self.faults)}. All others are translated.")
+        if self._faults.count:
+            raise InputError(f"{self._faults}. All others are translated.")
 
 
 def translated_chunks(chunks: Iterable[list[Row]], translate: Translate, total: int | None) -> Iterator[Translated]:
@@ -58,7 +57,7 @@ def translated_chunks(chunks: Iterable[list[Row]], translate: Translate, total: 
         good = [row for row in chunk if not row.error]
         found = iter(translate(good) if good else [])
         yield [(row, [] if row.error else next(found)) for row in chunk]
-        done += len(chunk)
+        done += sum(not row.follows for row in chunk)
         progress.report(done)
 
 
@@ -66,17 +65,37 @@ def _chunks(rows: Iterator[Row | None]) -> Iterator[list[Row]]:
     """A pause in a pipe ends a chunk, since whoever writes to it may be waiting for the answer."""
     chunk: list[Row] = []
     for row in rows:
-        if row:
-            chunk.append(row)
-        if chunk and (row is None or len(chunk) == CHUNK):
+        if chunk and (row is None or _is_full(chunk, row)):
             yield chunk
             chunk = []
+        if row:
+            chunk.append(row)
     if chunk:
         yield chunk
 
 
-def _bad_rows(count: int) -> str:
-    return "1 row is bad" if count == 1 else f"{count:,} rows are bad"
+def _is_full(chunk: list[Row], following: Row) -> bool:
+    """A record's captions stay together. So do a photo's, within reason, since each chunk encodes its photos anew."""
+    same_photo = following.photo is not None and following.photo == chunk[-1].photo
+    return not following.follows and len(chunk) >= (2 * CHUNK if same_photo else CHUNK)
+
+
+class _Faults:
+    """Names and counts bad rows. What spoils all captions of a record is said once."""
+
+    def __init__(self) -> None:
+        self.count, self._said = 0, set[str]()
+
+    def note(self, row: Row) -> None:
+        if not row.follows:
+            self._said.clear()
+        if row.error and row.error not in self._said:
+            self.count += not self._said
+            self._said.add(row.error)
+            log.error(row.error)
+
+    def __str__(self) -> str:
+        return "1 row is bad" if self.count == 1 else f"{self.count:,} rows are bad"
 
 
 class _Progress:

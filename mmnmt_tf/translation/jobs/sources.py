@@ -47,7 +47,7 @@ class Sources:
                 f"{needing[0]} is multimodal and needs photos. "
                 "Add --images LIST --image-dir DIR, or --features FILE.npy, or --image PHOTO for --text."
             )
-        if not (given and any(config.model.multimodal for config in configs.values())):
+        if not (given and any(config.reads_photos for config in configs.values())):
             return None
         if self.features:
             store = FeatureStore(self.features, self.features_weights)
