@@ -8,6 +8,7 @@ import numpy as np
 
 from mmnmt_tf.data.corpus import Split
 from mmnmt_tf.data.line_features import LineFeatures, cached_line_features, features_of
+from mmnmt_tf.data.shared_photos import SharedPhotos
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.images.encoders import weights_fingerprint
 from mmnmt_tf.images.extractor import Extractor
@@ -35,11 +36,8 @@ class PhotoInputs:
             self._check_spec(spec, "The feature array")
             return LineFeatures(np.arange(len(images)), array.__getitem__)
         photos = [photo for photo in images if photo is not None]
-
-        def fetch(rows: np.ndarray) -> np.ndarray:
-            return as_features(self._extractor.features([photos[row] for row in rows]))[0]
-
-        return LineFeatures.packed([photo is not None for photo in images], fetch)
+        shared = SharedPhotos(photos, lambda new: as_features(self._extractor.features(new))[0])
+        return LineFeatures.packed([photo is not None for photo in images], shared.fetch)
 
     def of_split(self, split: Split) -> LineFeatures:
         if split.store:  # the config names it, which is the user's word on its origin
