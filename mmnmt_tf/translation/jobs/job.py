@@ -16,7 +16,7 @@ from mmnmt_tf.outputs import refuse_overwriting, replaced_file, safe_output
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.runtime import without_graphs
 from mmnmt_tf.storage import digest, file_stamp
-from mmnmt_tf.translation.glossary import glossary_for
+from mmnmt_tf.translation.glossary import Entries, fixed_terms, glossary_for
 from mmnmt_tf.translation.jobs.journal import Found, Translate, Translation, resuming
 from mmnmt_tf.translation.jobs.repeats import once_each
 from mmnmt_tf.translation.jobs.results import Reviewer
@@ -81,7 +81,7 @@ class Job:
     @cached_property
     def reviewer(self) -> Reviewer:
         data = self.configs[0].data
-        return Reviewer((data.source_language, data.target_language), self._terms)
+        return Reviewer((data.source_language, data.target_language), fixed_terms(self._terms or {}))
 
     @cached_property
     def configs(self) -> list[Config]:
@@ -124,7 +124,7 @@ class Job:
         return {"n": self.n_best or 1, "beam": self.beam, "tokenized": self.tokenized}
 
     @cached_property
-    def _terms(self) -> dict[str, str] | None:
+    def _terms(self) -> Entries | None:
         return glossary_for(RunFolder(self.runs[0]), self.glossary)
 
     @cached_property

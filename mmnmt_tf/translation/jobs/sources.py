@@ -11,6 +11,7 @@ from mmnmt_tf.text.lines import STANDARD_INPUT, read_lines
 
 if TYPE_CHECKING:
     from mmnmt_tf.images.store import FeatureStore
+    from mmnmt_tf.translation.glossary import Entries
     from mmnmt_tf.translation.photo_inputs import Images
     from mmnmt_tf.translation.translator import Translator
 
@@ -76,7 +77,7 @@ def load_translator(runs: Sequence[Path], glossary: Path | None = None) -> "Tran
     return translator_with_terms(runs, glossary_for(RunFolder(runs[0]), glossary))
 
 
-def translator_with_terms(runs: Sequence[Path], terms: dict[str, str] | None) -> "Translator":
+def translator_with_terms(runs: Sequence[Path], terms: "Entries | None") -> "Translator":
     start_tensorflow()
     from mmnmt_tf.translation.pipeline import Pipeline
     from mmnmt_tf.translation.translator import Translator
