@@ -25,3 +25,4 @@ decode:
   beam: 4
   prune: 2.5
   split_sentences: true
+  meanings: true

@@ -126,7 +126,7 @@ def main() -> None:
     print(f"{len(dejavu.items)} ambiguous sentences, and {len(rows)} captions.")
     report("No photo", dejavu.captions.plain, ordinary.plain)
     if args.tune:
-        for *limits, weight in itertools.product((-11, -8, -5), (1, 3, 5), (2, 5), (0, 0.15, 0.3)):
+        for *limits, weight in itertools.product((-12, -9, -6), (2, 4), (1, 3), (0.1, 0.25)):
             translator.pipeline.steering.choosers[0].thresholds = Thresholds(*map(float, limits))
             report(f"{limits}, weight {weight}", dejavu.captions.with_photos(weight), ordinary.with_photos(weight))
     else:

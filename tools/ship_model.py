@@ -1,4 +1,4 @@
-"""Copies a finished run into the package as a preset, with its weights in float16. Its card is written by hand.
+"""Copies a finished run into the package as a preset, with its weights in float16. It leaves the card, README.md, alone.
 
 python tools/ship_model.py runs/small en-de-small --data data
 """
@@ -20,14 +20,18 @@ from mmnmt_tf.storage import write_text
 TERMS = "non-commercial research and education"  # those of Multi30K
 
 
-def ship(run: RunFolder, preset: RunFolder) -> None:
+def ship(run: RunFolder, preset: RunFolder, strength: float = 1.0) -> None:
+    """A `strength` under 1 shrinks each matrix's update, which moves the model back towards its base."""
     preset.path.mkdir(exist_ok=True)
     for path in [run.manifest_file, *run.vocabulary_files()]:
         shutil.copyfile(path, preset.path / path.name)
     # Without the paths of the machine that trained it.
     portable = with_values(run.config(), {"data.train": [{}], "train.init_from": None})
     write_text(preset.config_file, dump_config(portable))
-    halved = {name: array.astype(np.float16) for name, array in run.read_arrays(run.model_file).items()}
+    halved = {
+        name: (array * strength if name.endswith("/adapter/up") else array).astype(np.float16)
+        for name, array in run.read_arrays(run.model_file).items()
+    }
     preset.write_arrays(preset.model_file, halved, steps=run.steps_in(run.model_file))
 
 
@@ -53,6 +57,7 @@ if __name__ == "__main__":
     parser.add_argument("run", type=Path)
     parser.add_argument("name")
     parser.add_argument("--data", type=Path, default=Path("data"), help="Multi30K's folder.")
+    parser.add_argument("--strength", type=float, default=1.0, help="Multiplies the adapter's updates.")
     args = parser.parse_args()
-    ship(RunFolder(args.run), shipped := RunFolder(FOLDER / args.name))
+    ship(RunFolder(args.run), shipped := RunFolder(FOLDER / args.name), args.strength)
     record_scores(shipped, args.data)

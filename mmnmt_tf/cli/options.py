@@ -19,6 +19,9 @@ source_column = click.option("--source-column", help="The table's captions.  [de
 image_column = click.option("--image-column", help="The table's photo names.  [default: image, if there is one]")
 encoding = click.option("--encoding", metavar="NAME", help="The table's, such as windows-1252.  [default: utf-8]")
 glossary = click.option("--glossary", type=PATH, help="A table of terms and the translations that they must get.")
+gender = click.option(
+    "--no-gender", "gender", flag_value=False, default=True, help="Never take a person's gender from the photo."
+)
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 

@@ -16,13 +16,14 @@ from mmnmt_tf.runtime import start_tensorflow
 @click.option("--out", type=options.PATH, required=True, help="The model's folder. Each export adds a version to it.")
 @options.beam
 @options.glossary
-def export(runs: tuple[Path, ...], out: Path, beam: int | None, glossary: Path | None) -> None:
+@options.gender
+def export(runs: tuple[Path, ...], out: Path, beam: int | None, glossary: Path | None, gender: bool) -> None:
     """Write a SavedModel that takes raw text and encoded photos."""
     from mmnmt_tf.runs.folder import RunFolder
 
     for run in runs:
         RunFolder(run).config()
-    translator = load_translator(runs, glossary)
+    translator = load_translator(runs, glossary, gender)
     from mmnmt_tf.export.writer import write_export
 
     options.print_lines([str(write_export(translator, out, beam))])
@@ -39,7 +40,7 @@ def serve(folder: Path, host: str, port: int, name: str) -> None:
 
     run = RunFolder(folder)
     if not run.path.is_dir():
-        raise click.UsageError(f"{folder} does not exist, or is no folder. Name an export, a run or en-de.")
+        raise click.UsageError(f"{folder} does not exist, or is no folder. Name an export, a run or a preset.")
     if not all(map(find_spec, ("fastapi", "prometheus_client", "uvicorn"))):
         raise InputError('Serving needs the extra "serve". In the project\'s folder: pip install ".[serve]"')
     start_tensorflow()

@@ -29,6 +29,7 @@ from mmnmt_tf.cli.sources import SourceFlags, source_options
 @click.option("--out", type=options.PATH, help="The file to write.  [default: standard output]")
 @click.option("--keep-going", is_flag=True, help="Translate around bad rows, and then exit with 1.")
 @options.glossary
+@options.gender
 @options.beam
 @click.option("--n-best", type=click.IntRange(1, 1000), help="Print this many, as: line ||| translation ||| score.")
 @click.option("--batch-size", type=click.IntRange(1), default=192, show_default=True, help="Changes only the speed.")
@@ -46,6 +47,7 @@ def translate(
     out: Path | None,
     keep_going: bool,
     glossary: Path | None,
+    gender: bool,
     beam: int | None,
     n_best: int | None,
     batch_size: int,
@@ -80,7 +82,7 @@ def translate(
     if coco and not out:
         raise click.UsageError("--coco needs --out, with a name for the translated file.")
     plugins = click.get_current_context().find_root().params["plugins"]
-    job = Job(runs, out, glossary, keep_going, n_best, beam, batch_size, tokenized, plugins)
+    job = Job(runs, out, glossary, keep_going, n_best, beam, batch_size, tokenized, plugins, gender)
     if table:
         translate_table(job, table, ColumnFlags(source_columns, image_column, no_header), source.image_dir, encoding)
     elif folder:

@@ -17,6 +17,7 @@ class Meaning(NamedTuple):
     translations: list[str]  # the usual one first, and then its synonyms. None means that nothing is to change.
     description: str  # what a photo of it shows
     cues: list[str]  # words that show, in a caption, that it is meant
+    is_noun: bool = True
 
 
 Meanings = dict[str, list[Meaning]]  # by word
@@ -25,7 +26,9 @@ Meanings = dict[str, list[Meaning]]  # by word
 def ambiguous_words(language: str) -> Meanings:
     words: Meanings = {}
     for row in _rows("meanings.tsv"):
-        meaning = Meaning(row[language].split("|"), row["description"], row["cues"].split())
+        meaning = Meaning(
+            row[language].split("|"), row["description"], row["cues"].split(), is_noun=row["de"][0].isupper()
+        )
         words.setdefault(row["en"], []).append(meaning)
     return {word: found for word, found in words.items() if len({each.translations[0] for each in found}) > 1}
 

@@ -98,10 +98,12 @@ class Vocabularies:
         assert isinstance(self.target, PretrainedSubwords)
         return self.target
 
-    def masker(self, glossary: Mapping[str, str] | None = None) -> RealText | Literals | None:
+    def masker(
+        self, target_language: str = "", glossary: Mapping[str, str] | None = None
+    ) -> RealText | Literals | None:
         """What takes literals out of a sentence and puts them back, if the run has that."""
         if isinstance(self.target, PretrainedSubwords):
-            return RealText(self.target.alphabet, self.languages, glossary)
+            return RealText(self.target.alphabet, self.languages, target_language, glossary)
         return Literals(self.known_words, glossary) if self.known_words else None
 
     def for_corpus(self, corpus: TrainingText) -> Self:

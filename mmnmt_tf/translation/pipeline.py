@@ -57,7 +57,8 @@ class Pipeline:
         self.source_tokenizer = make_tokenizer(data.source_language, text, self.vocabularies.source.labels)
         self.target_tokenizer = make_tokenizer(data.target_language, text, self.vocabularies.target.labels)
         self._splits = bool(self.config.decode.split_sentences or self.config.model.base)
-        self.search = SentenceSearch(runs, fixed_terms(glossary or {}))
+        self.terms = fixed_terms(glossary or {})
+        self.search = SentenceSearch(runs, self.terms)
         self.source, self.masker = self.search.source, self.search.masker
         steers = self.config.decode.meanings and self.spec is not None  # not while the run trains
         self.steering = Steering(self.search, meanings_in(glossary or {})) if steers else None
@@ -68,12 +69,13 @@ class Pipeline:
         """Without `gender`, no photo decides a person's gender, whatever the run's config says."""
         return cls([load_run(RunFolder(run), [] if gender else ["decode.gender=false"]) for run in runs], glossary)
 
-    def translate(self, inputs: Inputs, beam: Any, n_best: Any = 1) -> Translations:
-        return self._by_line(self._search(inputs, beam, n_best), inputs.lines)
+    def translate(self, inputs: Inputs, beam: Any, n_best: Any = 1, fits: bool = False) -> Translations:
+        """`fits` says that all their sentences fit in memory together, which spares the graph a loop."""
+        return self._by_line(self._search(inputs, beam, n_best, fits=fits), inputs.lines)
 
     def align(self, inputs: Inputs, beam: Any) -> tuple[Translations, Alignment]:
         """The best translation of each line, and where the model looked as it wrote that."""
-        sentences, by_sentence, found, choices = searched = self._search(inputs, beam, 1)
+        sentences, by_sentence, found, choices = searched = self._search(inputs, beam, 1, with_pieces=True)
         read, skipped = by_sentence._replace(lines=found.read), len(self.vocabularies.prefix)
 
         def attention(some: Inputs, ids: tf.Tensor, pieces: tf.Tensor) -> AttentionMaps:
@@ -106,17 +108,21 @@ class Pipeline:
         ids, lengths = self.vocabularies.target.padded_ids(targets)
         return ids, lengths, ensemble.log_probs(self.models, self.source(inputs), ids)
 
-    def _search(self, inputs: Inputs, beam: Any, n_best: Any) -> _Searched:
+    def _search(
+        self, inputs: Inputs, beam: Any, n_best: Any, with_pieces: bool = False, fits: bool = False
+    ) -> _Searched:
         sentences = self.sentences(inputs.lines)
         if self._splits:  # copying the features takes time
             inputs = Inputs(sentences.text, *take_rows(inputs[1:], sentences.line))
 
         def search(some: Inputs) -> tuple[Found, tf.Tensor]:
+            options = {"beam": beam, "n_best": n_best, "with_pieces": with_pieces}
             if self.steering:
-                return self.steering(some, beam, n_best)
-            return self.search(some, beam, n_best), tf.fill(tf.shape(some.lines), "")
+                return self.steering(some, **options)
+            return self.search(some, **options), tf.fill(tf.shape(some.lines), "")
 
-        return _Searched(sentences, inputs, *self._in_batches(search, inputs, hypotheses=beam))
+        found = search(inputs) if fits else self._in_batches(search, inputs, hypotheses=beam)
+        return _Searched(sentences, inputs, *found)
 
     def _in_batches(self, function: Callable[..., Nest], inputs: Inputs, *more: tf.Tensor, hypotheses: Any) -> Nest:
         """Callers fit their lines into memory, but one line's sentences can exceed it when padded to its longest."""

@@ -39,7 +39,7 @@ class SentenceSearch:
         if dictionary := self.vocabularies.dictionary:
             self._dictionary = lookup_table(list(dictionary), list(dictionary.values()), "")
             self.resources.append(self._dictionary)
-        self.masker = self.vocabularies.masker(glossary)
+        self.masker = self.vocabularies.masker(self.config.data.target_language, glossary)
         self.resources += self.masker.resources if self.masker else []
 
     def source(self, inputs: Inputs) -> Source:
@@ -48,7 +48,8 @@ class SentenceSearch:
             ids, lengths = tf.concat([tf.tile([prefix], [tf.size(lengths), 1]), ids], axis=1), lengths + len(prefix)
         return Source(ids, lengths, inputs.features, inputs.has_photo)
 
-    def __call__(self, inputs: Inputs, beam: Any, n_best: Any) -> Found:
+    def __call__(self, inputs: Inputs, beam: Any, n_best: Any, with_pieces: bool = False) -> Found:
+        """Only an alignment needs the pieces, which are left empty otherwise."""
         text = inputs.lines
         masked: Any = self.masker.mask(text) if self.masker else None
         if masked:
@@ -78,6 +79,8 @@ class SentenceSearch:
             pieces = tf.where(is_unknown, self._attended_words(inputs, source, ids), pieces)
         pieces = tf.where(tf.sequence_mask(lengths, tf.shape(ids)[2]), pieces, "")
         lines = self._written(pieces, lengths, masked)
+        if not with_pieces:
+            return Found(text, inputs.lines, lines[:, :0], ids, pieces[..., :0], lines, scores)
         read = self._source_pieces(inputs.lines)
         if masked:
             read = restoring.with_literals(read[:, None], masked.originals)[:, 0]

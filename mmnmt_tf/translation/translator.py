@@ -3,7 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
@@ -20,6 +20,7 @@ from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.runtime import two_at_a_time
 from mmnmt_tf.text.lines import check_aligned
 from mmnmt_tf.text.moses import Moses
+from mmnmt_tf.text.review import review
 from mmnmt_tf.text.sentences import check_pieces, line_of, tokenize_lines
 from mmnmt_tf.text.symbols import GAP
 from mmnmt_tf.translation.batches import BATCH_SIZE, plan_batches
@@ -57,7 +58,10 @@ class Translator:
         lines, scalar = tf.TensorSpec([None], tf.string), tf.TensorSpec([], tf.int32)
         features = tf.TensorSpec([None, None, pipeline.feature_size], tf.float16)
         inputs = Inputs(lines, features, tf.TensorSpec([None], tf.bool))
-        self._translate = tf.function(pipeline.translate, [inputs, scalar, scalar], autograph=False)
+        self._translate = {
+            fits: tf.function(partial(pipeline.translate, fits=fits), [inputs, scalar, scalar], autograph=False)
+            for fits in (True, False)
+        }
         self._steered = tf.function(pipeline.steered, [inputs, scalar], autograph=False)
         self._force = tf.function(pipeline.force, [inputs, lines], autograph=False)
 
@@ -125,6 +129,11 @@ class Translator:
         }
         return [scores[place] for place in range(len(lines))]
 
+    def review(self, sources: Sequence[str], translations: Sequence[str]) -> list[list[str]]:
+        """Short notes on what deserves a look in each pair, such as "negation lost". Empty if nothing looks wrong."""
+        data, terms = self.pipeline.config.data, self.pipeline.terms
+        return review(sources, translations, (data.source_language, data.target_language), glossary=terms)
+
     def encode(
         self, sentences: Sequence[str], translations: Sequence[str], images: Images | None = None
     ) -> dict[str, np.ndarray]:
@@ -175,8 +184,8 @@ class Translator:
     ) -> Iterator[tuple[int, list[Hypothesis]]]:
         """Each sentence's place and its best translations, in no set order."""
 
-        def run(places: np.ndarray, inputs: Inputs) -> Any:
-            return self._translate(inputs, beam, n_best)
+        def run(places: np.ndarray, inputs: Inputs, fits: bool) -> Any:
+            return self._translate[fits](inputs, beam, n_best)
 
         sentences = np.bincount(self.pipeline.sentences(tf.constant(lines, tf.string)).line.numpy())
         for place, texts, scores in self._in_batches(run, lines, features, beam * sentences, batch_size):
@@ -189,7 +198,7 @@ class Translator:
         """Teacher forcing: each sentence's place, its target's ids, and log-probabilities (len(ids), words)."""
         lines, targets = self._masked(lines, targets, features)
 
-        def run(places: np.ndarray, inputs: Inputs) -> Any:
+        def run(places: np.ndarray, inputs: Inputs, fits: bool) -> Any:
             return self._force(inputs, tf.constant([targets[place] for place in places]))
 
         steps = self.pipeline.vocabularies.target.lengths(targets) + 1
@@ -216,7 +225,7 @@ class Translator:
         if self.pipeline.steering and (np.any(features.rows >= 0) or any(GAP in line for line in lines)):
             beam = self.pipeline.config.decode.beam
             steered = dict(
-                self._in_batches(lambda _, inputs: self._steered(inputs, beam), lines, features, beam, BATCH_SIZE)
+                self._in_batches(lambda _, inputs, fits: self._steered(inputs, beam), lines, features, beam, BATCH_SIZE)
             )
             lines = [steered[place].decode() for place in range(len(lines))]
         masker = self.pipeline.masker
@@ -230,18 +239,18 @@ class Translator:
 
     def _in_batches(
         self,
-        run: Callable[[np.ndarray, Inputs], Any],
+        run: Callable[[np.ndarray, Inputs, bool], Any],
         lines: Sequence[str],
         features: LineFeatures,
         hypotheses: int | np.ndarray,
         size: int,
     ) -> Iterator[tuple[Any, ...]]:
-        """Each sentence's place, and its row of each tensor that `run` returns."""
+        """Each sentence's place, and its row of each tensor that `run` returns. It is told if all lines fit."""
         lengths = self.pipeline.vocabularies.source.lengths(lines)
         plan = plan_batches(self.pipeline.runs, lengths, features.rows >= 0, hypotheses=hypotheses, size=size)
 
         def rows(batch: tuple[np.ndarray, Inputs]) -> list[tuple[Any, ...]]:
-            return list(zip(batch[0].tolist(), *(part.numpy() for part in run(*batch)), strict=True))
+            return list(zip(batch[0].tolist(), *(part.numpy() for part in run(*batch, plan.two_fit)), strict=True))
 
         shown = tqdm(plan.batches, desc="Translating", unit="batch", delay=2, leave=False, disable=None)
         batches = ((places, self.inputs(lines, features, places)) for places in shown)

@@ -56,7 +56,7 @@ def test_no_signature_pads_many_sentences_to_a_long_one(folder):
 
     def align(inputs, beam):
         found = translate(inputs, beam)
-        return found, Alignment(found.lines, found.lines, {"words": found.scores[..., None]})
+        return found, Alignment(found.lines, found.lines, {"words": found.scores[..., None]}, inputs.lines)
 
     pipeline = Pipeline.load([folder / "run"])
     pipeline.translate, pipeline.align = translate, align

@@ -9,6 +9,7 @@ data:
   train: {source: text.en, target: text.de, weight: 4}
   val: {source: text.en, target: text.de}
 model: {base: tiny-t5, adapter_rank: 16}
+decode: {meanings: false}
 train: {learning_rate: 1e-2, decay_steps: 200, validate_every: 200, batch_tokens: null, precision: float32}
 """
 

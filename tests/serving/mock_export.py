@@ -76,6 +76,7 @@ def _attend(text, image, pooled=False):
         "word_attention": tf.one_hot(words.row_lengths()[:, None] - 1 - steps, tf.shape(source)[1]),
     }
     if pooled:
+        outputs["photo_choices"] = tf.where(image == "", "", "bat: Fledermaus 97%, <b>Schläger</b> 3%\n")
         outputs["image_attention"] = tf.ones_like(steps, tf.float32)[..., None, None]
     elif image is not None:
         outputs["image_attention"] = tf.one_hot(steps, 14)[..., None] * tf.one_hot(13, 14)

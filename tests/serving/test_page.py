@@ -281,6 +281,15 @@ def test_the_translations_with_and_without_the_photo_show_what_differs(browser, 
         assert (page["#without"].text, page.texts("mark")) == ("dog grey a", ["red", "grey"])
 
 
+def test_it_says_what_the_photo_decided(browser, tmp_path):
+    with serving(write_export(tmp_path, "optional", pooled=True)) as url:
+        page = Page(browser, url)
+        assert page.translate("a bat") == "bat a" and not page.all("#choices li")
+        page.drop_photo(photo_bytes())
+        wanted = ["The photo decided bat: Fledermaus 97%, <b>Schläger</b> 3%"]
+        assert page.wait(lambda: page.texts("#choices li")) == wanted
+
+
 CAPTIONS = {
     "real_text": [  # in the few words that it knows
         ["Two", "girls", "are", "playing", "in", "the", "snow", "."],

@@ -20,7 +20,7 @@ def codec():
 @given(TEXT | st.sampled_from(["<unk> </s> <0x41>", "H&M: „rotes“ https://a.de/b?c=1 #x @y 👩‍🚒"]))
 def test_any_text_comes_back_from_its_ids(codec, text):
     line = " ".join(Lossless().tokenize(text))
-    ids = codec.encode(GraphLossless().tokenize(tf.constant([text])))
+    ids = codec.encode(GraphLossless(Lossless()).tokenize(tf.constant([text])))
     assert codec.unknown_id not in ids.values.numpy()
     assert codec.join(tf.gather(codec.label_table(), ids)).numpy()[0].decode() == line
 

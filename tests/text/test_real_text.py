@@ -23,7 +23,9 @@ GLOSSARY = {"dog": "Köter", "US": "USA", "park bench": "Ruhebank", "puppy": "We
 
 @pytest.fixture(scope="module")
 def text():
-    return RealText(ALPHABET, learn_languages(["the man has a hat"] * 3, ["der mann hat einen hut"] * 3), GLOSSARY)
+    return RealText(
+        ALPHABET, learn_languages(["the man has a hat"] * 3, ["der mann hat einen hut"] * 3), "de", GLOSSARY
+    )
 
 
 @pytest.fixture(scope="module")
@@ -82,6 +84,14 @@ def test_each_kind_of_loss_is_a_fault_and_no_literal_or_tag_is_lost(text):
         assert (
             re.findall("</?b>", line) == ["<b>", "</b>"] and line.count("{name}") == 1 and set(line).isdisjoint(COPIED)
         )
+
+
+def test_a_lost_negation_is_a_fault(text):
+    pieces = as_pieces("Ein Junge ohne Helm", "Ein helmloser Junge", "Keinen Helm", "Ein Junge mit Bohnen am Knie")
+    assert text.faults(pieces, text.mask(tf.constant(["A boy who isn't in a helmet"]))).numpy().tolist() == [
+        [0, 0, 0, 1]
+    ]
+    assert not text.faults(pieces, text.mask(tf.constant(["Another boy on the piano"]))).numpy().any()
 
 
 def test_what_needs_no_model(text):

@@ -15,6 +15,6 @@ from mmnmt_tf.text.splitting import abbreviations_of, split_sentences
     ],
 )
 def test_a_line_splits_into_its_sentences(sentences):
-    text, line = split_sentences(tf.constant(["", " ".join(sentences), "One. Two."]), abbreviations_of("en"))
+    text, line, _ = split_sentences(tf.constant(["", " ".join(sentences), "One. Two."]), abbreviations_of("en"))
     assert [each.decode() for each in text.numpy()] == ["", *sentences, "One.", "Two."]
     assert line.numpy().tolist() == [0, *[1] * len(sentences), 2, 2]

@@ -85,7 +85,7 @@ def test_sigterm_works_between_the_strategy_and_the_first_step(tmp_path):
         }
     arguments = train_arguments(write_corpus(tmp_path), tmp_path / "run", "train.distribute=multi_worker")
     signalling = "import signal; from mmnmt_tf.training import trainer\n"
-    signalling += "trainer.new_model = lambda *_: signal.raise_signal(signal.SIGTERM)"
+    signalling += "trainer.model_to_train = lambda *_: signal.raise_signal(signal.SIGTERM)"
     worker = start(*arguments, before=signalling, env=os.environ | {"TF_CONFIG": json.dumps(setting)})
     assert finish(worker)[0] == 128 + signal.SIGTERM
 

@@ -39,7 +39,7 @@ class StandIn:
     def __init__(self):
         self.asked, self.photos, self.most, self.terms = [], [], None, {}
 
-    def load(self, runs, terms):
+    def load(self, runs, terms, gender):
         self.terms = terms or {}
         return self
 

@@ -20,7 +20,11 @@ from tests.text.test_real_text import ALPHABET, strings
 WORDS = {
     "bat": [Meaning(["Schläger", "Keule"], "club", ["swing", "baseball"]), Meaning(["Fledermaus"], "animal", ["cave"])],
     "hot dog": [Meaning(["Hotdog"], "sausage", []), Meaning(["Hund"], "panting", [])],
-    "crane": [Meaning(["Kran"], "machine", []), Meaning(["Kranich"], "bird", [])],
+    "crane": [
+        Meaning(["Kran"], "machine", []),
+        Meaning(["Kranich"], "bird", []),
+        Meaning(["recken"], "neck", [], is_noun=False),
+    ],
 }
 PEOPLE = {"player": [Meaning(["Spieler"], "male", []), Meaning(["Spielerin"], "female", []), Meaning([], "mixed", [])]}
 DESCRIPTIONS = [each.description for found in (WORDS | PEOPLE).values() for each in found]
@@ -37,7 +41,7 @@ def photos(descriptions, shown):
 
 
 def test_what_the_photo_changes():
-    text = RealText(ALPHABET, learn_languages(["a the two"] * 3, ["ein"] * 3), {"big crane": "Großkran"})
+    text = RealText(ALPHABET, learn_languages(["a the two"] * 3, ["ein"] * 3), "de", {"big crane": "Großkran"})
     cases = [
         # The caption, its translation without the photo, what the photo shows, and what the model is then to read.
         ("A bat in the air.", "Ein Schläger in der Luft.", ["animal"], "A⟦ Fledermaus⟧ in the air."),
@@ -47,6 +51,8 @@ def test_what_the_photo_changes():
         ("A crane.", "Ein Kranich.", ["machine"], "A⟦ Kran⟧."),
         ("A player serves.", "Ein Spieler schlägt auf.", ["female"], "A⟦ Spielerin⟧ serves."),
         ("A player serves.", "Eine Spielerin schlägt auf.", ["male"], "A⟦ Spieler⟧ serves."),
+        ("They bat well.", "Sie treffen gut.", ["animal"], None),
+        ("They crane up.", "Sie recken sich.", ["bird"], None),
         ("A bat.", "Eine Holzkeule.", ["club"], None),
         ("A bat.", "Ein Schläger.", [], None),
         ("A bat.", "Ein Schläger.", ["animal", "club"], None),

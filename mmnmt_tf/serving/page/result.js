@@ -19,6 +19,8 @@ export function showResult(caption, prediction, hasPhoto, without) {
   $("title").textContent = compared ? "With the photo" : "Translation";
   $("comparison").hidden = $("verdict").hidden = !compared;
   $("verdict").textContent = changed.flat().length ? "Marked words differ." : "The photo changed nothing.";
+  const choices = prediction.photo_choices?.split("\n").filter(Boolean) ?? [];
+  $("choices").replaceChildren(...choices.map((choice) => element("li", `The photo decided ${choice}`)));
   showAttention(caption, prediction, hasPhoto && prediction.image_attention?.[0]?.flat().length > 1);
   $("result").hidden = false;
 }

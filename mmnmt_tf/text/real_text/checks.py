@@ -1,11 +1,26 @@
-"""What a hypothesis must hold besides its placeholders: each hint's word, each number, and its tags in order."""
+"""What a hypothesis must hold besides its placeholders: its hints' words, its numbers, its negation and its tags."""
 
 import tensorflow as tf
 
 from mmnmt_tf.text.symbols import CLOSING_TAGS, OPENING_TAGS
-from mmnmt_tf.text.tokens import Tokens
+from mmnmt_tf.text.tokens import Tokens, matches
 
 OPENING, CLOSING = ("[" + "".join(symbols) + "]" for symbols in (OPENING_TAGS, CLOSING_TAGS))
+_NEGATION = {
+    "en": r"not|no|never|without|none|nobody|nothing|nowhere|neither|cannot|\w+n['’]t",
+    "de": r"nicht\pL*|kein\pL*|nie|niemals|niemand\pL*|nirgend\pL*|ohne|weder|nein|nr"
+    r"|\pL+(?:los|frei|leer)(?:e[mnrs]?)?|\pL*verbot\pL*|oberkörper",
+    "fr": r"ne|n|pas|non|sans|jamais|aucune?|rien|ni|nue?s?|interdi\pL*",
+}
+
+
+def loses_negation(lines: tf.Tensor, sources: tf.Tensor, language: str) -> tf.Tensor:
+    """For lines (sentences, n). A fluent model may well prefer `with a helmet` to `without`."""
+
+    def negates(text: tf.Tensor, words: str) -> tf.Tensor:
+        return matches(text, rf"(?i)(?:.*\PL)?(?:{words})(?:\PL.*)?")
+
+    return negates(sources, _NEGATION["en"])[:, None] & ~negates(lines, _NEGATION.get(language, ".*"))
 
 
 def stems(words: tf.Tensor) -> tf.Tensor:

@@ -30,10 +30,13 @@ class Masked(NamedTuple):
 
 
 class RealText:
-    """`alphabet` is what the model can spell, and `languages` is from `learn_languages`."""
+    """`alphabet` is what the model can spell, `languages` is from `learn_languages`, and `target` is such as "de"."""
 
-    def __init__(self, alphabet: str, languages: dict[str, int], glossary: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, alphabet: str, languages: dict[str, int], target: str, glossary: Mapping[str, str] | None = None
+    ) -> None:
         self.alphabet, self.languages, self.terms = alphabet, Languages(languages), Terms(glossary or {}, alphabet)
+        self._target = target
         self.resources = [self.languages.table, *self.terms.resources]
 
     def mask(self, sentences: tf.Tensor) -> Masked:
@@ -80,7 +83,8 @@ class RealText:
         """What to take off the score of each hypothesis (sentences, n, time)."""
         lines = tf.strings.reduce_join(pieces, axis=2)
         broken_tags = tf.cast(~checks.tags_are_whole(lines, masked.lines), tf.float32)
-        others = checks.count_missing(lines, masked.required) + broken_tags
+        lost_negation = tf.cast(checks.loses_negation(lines, masked.lines, self._target), tf.float32)
+        others = checks.count_missing(lines, masked.required) + broken_tags + lost_negation
         return restoring.faults(pieces, masked.originals) + restoring.PENALTY * others
 
     def restore(self, pieces: tf.Tensor, masked: Masked) -> tf.Tensor:

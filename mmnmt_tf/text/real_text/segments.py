@@ -41,7 +41,9 @@ def _within_the_placeholders(sentences: tf.Tensor, alphabet: str) -> Sentences:
     tokens, starts = lexed.tokens, ~lexed.is_text & ~lexed.continues
     number = tokens.running_count(starts)
     cut = starts & (number > 1) & (number % len(PLACEHOLDERS) == 1)
-    places, parts, _ = tf.raw_ops.StringSplitV2(input=tokens.join(tf.where(cut, CUT, "") + tokens.text, ""), sep=CUT)
+    places, parts, _ = tf.raw_ops.StringSplitV2(
+        input=tokens.join(tf.where(cut, CUT, "") + lexed.as_written(), ""), sep=CUT
+    )
     return Sentences(tf.strings.strip(parts), places[:, 0], tf.where(matches(shifted(parts, 1, ""), " .*"), " ", ""))
 
 

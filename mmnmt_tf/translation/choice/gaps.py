@@ -11,7 +11,7 @@ from mmnmt_tf.text.gap_contexts import Contexts
 from mmnmt_tf.text.tokens import Tokens, folded, matches, space_before
 from mmnmt_tf.translation.choice.similarity import Similarity
 
-PHOTO_WEIGHT = 1.0  # chosen on validation captions
+PHOTO_WEIGHT = 0.5  # chosen on validation captions
 _SMOOTHING = 5  # occurrences, by which each neighbour's counts lean towards the words' overall frequencies
 
 

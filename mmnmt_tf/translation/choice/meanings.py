@@ -11,16 +11,22 @@ from mmnmt_tf.text.real_text import checks
 from mmnmt_tf.text.real_text.lexer import Lexed, lex, written_hints
 from mmnmt_tf.text.real_text.masking import RealText
 from mmnmt_tf.text.real_text.terms import TermFinder
-from mmnmt_tf.text.tokens import Tokens, folded, join_groups, space_before
+from mmnmt_tf.text.tokens import Tokens, folded, join_groups, matches, space_before
 from mmnmt_tf.translation.choice.similarity import Similarity
 from mmnmt_tf.translation.sentence_search import Inputs
+
+# What stands before a word that is surely a noun. After anything else it may be a verb, as in `a girl stands`.
+_BEFORE_A_NOUN = (
+    "|,|an?|the|this|these|those|my|your|his|her|its|our|their|some|many|two|three|four|five|six|\\d+"
+    "|big|large|small|little|old|new|black|white|red|green|blue|yellow|brown|gr[ae]y"
+)
 
 
 class Thresholds(NamedTuple):
     """In SigLIP's log-odds. `tools/check_meanings.py` chooses them on validation data."""
 
     shown: float = -9.0  # below this, the photo shows none of a word's meanings
-    lead: float = 1.0  # by which a meaning must beat the one that the translation has
+    lead: float = 2.0  # by which a meaning must beat the one that the translation has
     lead_over_unlisted: float = 3.0  # by which it must beat all others, if the translation has none of them
 
 
@@ -55,6 +61,7 @@ class MeaningChooser:
         self._similarity = Similarity([each.description for each in meanings], vectors)
         translations = _padded([each.translations for each in meanings])
         self._usual, self._stems = translations[:, 0], checks.stems(translations)
+        self._is_noun = tf.constant([each.is_noun for each in meanings])
         self._cues = _hashed_stems(_padded([each.cues for each in meanings]))
         self.resources = [self._finder.glossary.table, self._similarity.vectors]
 
@@ -81,11 +88,24 @@ class MeaningChooser:
         return Proposal(text, leads, join_groups(notes, evidence.sentence, tokens.line_count))
 
     def settled_by_words(self, lexed: Lexed, term: tf.Tensor, evidence: Evidence) -> tf.Tensor:
-        """By a cue for another meaning than the photo's, unless the photo's has one too."""
         tokens, keys = lexed.tokens, folded(tf.strings.strip(lexed.tokens.text))
+        return self._has_rival_cue(tokens, keys, evidence) | ~self._is_noun_for_noun(tokens, keys, evidence)
+
+    def _is_noun_for_noun(self, tokens: Tokens, keys: tf.Tensor, evidence: Evidence) -> tf.Tensor:
+        """A photo may show a music stand, but only the sentence can say whether `stand` is a noun."""
+        is_noun = tf.gather(self._is_noun, evidence.meanings)
+        pictured = tf.gather(is_noun, tf.argmax(evidence.log_odds, axis=1), batch_dims=1)
+        written = tf.gather(is_noun, tf.maximum(evidence.written, 0), batch_dims=1)
+        after_article = matches(tf.gather(tokens.previous(keys, ""), evidence.token), _BEFORE_A_NOUN)
+        return pictured & tf.where(evidence.written >= 0, written, after_article)
+
+    def _has_rival_cue(self, tokens: Tokens, keys: tf.Tensor, evidence: Evidence) -> tf.Tensor:
+        """A cue for another meaning than the photo's wins, unless the photo's has one too."""
         by_sentence = tf.RaggedTensor.from_value_rowids(keys, tokens.line, tf.cast(tokens.line_count, tf.int64))
         others = _hashed_stems(tf.gather(by_sentence.to_tensor(" "), evidence.sentence))  # (words, tokens)
-        others = tf.where(others == _hashed_stems(tf.gather(keys, evidence.token))[:, None], -1, others)
+        others = tf.where(
+            others == _hashed_stems(tf.gather(keys, evidence.token))[:, None], -tf.ones_like(others), others
+        )
         is_cue = tf.gather(self._cues, evidence.meanings)[..., None] == others[:, None, None]
         cued = tf.reduce_any(is_cue, axis=[2, 3]) & tf.math.is_finite(evidence.log_odds)  # (words, meanings)
         return tf.reduce_any(cued, axis=1) & ~tf.gather(cued, tf.argmax(evidence.log_odds, axis=1), batch_dims=1)

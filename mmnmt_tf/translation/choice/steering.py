@@ -30,11 +30,11 @@ class Steering:
         self._gaps = Gaps(search.vocabularies.gap_contexts, vectors)
         self.resources = [*self._gaps.resources, *(each for chooser in self.choosers for each in chooser.resources)]
 
-    def __call__(self, inputs: Inputs, beam: Any, n_best: Any) -> tuple[Found, tf.Tensor]:
-        """With each sentence's notes on what the photo decided."""
+    def __call__(self, inputs: Inputs, **options: Any) -> tuple[Found, tf.Tensor]:
+        """With each sentence's notes on what the photo decided. `options` are those of `SentenceSearch`."""
         inputs = inputs._replace(lines=self._gaps.filled(*inputs))
         # A function, so that both searches share one trace.
-        search = tf.function(lambda some: self._search(some, beam, n_best), autograph=False, reduce_retracing=True)
+        search = tf.function(lambda some: self._search(some, **options), autograph=False, reduce_retracing=True)
         plain = search(inputs)
         if tf.executing_eagerly() and not tf.reduce_any(inputs.has_photo):
             return plain, tf.fill(tf.shape(inputs.lines), "")

@@ -13,6 +13,7 @@ import mmnmt_tf
 from mmnmt_tf.config import Config
 from mmnmt_tf.images.store import FeatureStore
 from mmnmt_tf.outputs import refuse_overwriting, replaced_file, safe_output
+from mmnmt_tf.pretrained import meaning_tables
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.runtime import without_graphs
 from mmnmt_tf.storage import digest, file_stamp
@@ -52,6 +53,7 @@ class Job:
     batch_size: int
     tokenized: bool
     plugins: tuple[Path, ...] = ()
+    gender: bool = True
 
     def run(self, task: Task) -> None:
         refuse_overwriting(self.out or sys.stdout.buffer, [task.origin, *self._model_files()])
@@ -108,10 +110,10 @@ class Job:
 
     def _name(self, task: Task) -> str:
         """Changes with all but the rows that could change a translation, an upgrade of mmnmt included."""
-        package = sorted(Path(mmnmt_tf.__file__).parent.rglob("*.py"))
+        package = sorted([*Path(mmnmt_tf.__file__).parent.rglob("*.py"), *meaning_tables.FOLDER.iterdir()])
         features = [] if task.features is None else [task.features.path]
         files = [*package, *self.plugins, *self._model_files(), *features]
-        return digest(list(map(file_stamp, files)), self._terms, self._search)
+        return digest(list(map(file_stamp, files)), self._terms, self._search, self.gender)
 
     def _model_files(self) -> Iterator[Path]:
         """Not all files of a run, since users keep their results there too."""
@@ -129,7 +131,7 @@ class Job:
 
     @cached_property
     def _translator(self) -> "Translator":
-        return translator_with_terms(self.runs, self._terms)
+        return translator_with_terms(self.runs, self._terms, self.gender)
 
 
 def _is_stored(path: Path) -> bool:

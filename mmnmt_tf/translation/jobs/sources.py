@@ -70,16 +70,16 @@ class Sources:
         return sentences, [row.photo for row in rows] if isinstance(images, list) else images
 
 
-def load_translator(runs: Sequence[Path], glossary: Path | None = None) -> "Translator":
+def load_translator(runs: Sequence[Path], glossary: Path | None = None, gender: bool = True) -> "Translator":
     from mmnmt_tf.runs.folder import RunFolder
     from mmnmt_tf.translation.glossary import glossary_for
 
-    return translator_with_terms(runs, glossary_for(RunFolder(runs[0]), glossary))
+    return translator_with_terms(runs, glossary_for(RunFolder(runs[0]), glossary), gender)
 
 
-def translator_with_terms(runs: Sequence[Path], terms: "Entries | None") -> "Translator":
+def translator_with_terms(runs: Sequence[Path], terms: "Entries | None", gender: bool = True) -> "Translator":
     start_tensorflow()
     from mmnmt_tf.translation.pipeline import Pipeline
     from mmnmt_tf.translation.translator import Translator
 
-    return Translator(Pipeline.load(runs, terms))
+    return Translator(Pipeline.load(runs, terms, gender=gender))
