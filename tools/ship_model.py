@@ -1,4 +1,4 @@
-"""Copies a finished run into the package as a preset, with its weights in float16. It leaves the card, README.md, alone.
+"""Copies a finished run into the package as a preset, with its weights in float16. Its README.md stays.
 
 python tools/ship_model.py runs/small en-de-small --data data
 """
