@@ -49,7 +49,7 @@ def test_what_the_photo_changes():
         ("A <b>hot dog</b> waits.", "Ein Hotdog wartet.", ["panting"], "A❶⟦ Hund⟧➊ waits."),
         ("A bat.", "Ein Bat.", ["animal"], "A⟦ Fledermaus⟧."),
         ("A crane.", "Ein Kranich.", ["machine"], "A⟦ Kran⟧."),
-        ("A player serves.", "Ein Spieler schlägt auf.", ["female"], "A⟦ Spielerin⟧ serves."),
+        ("A player serves.", "Ein Spieler schlägt auf.", ["female"], "A female player serves."),
         ("A player serves.", "Eine Spielerin schlägt auf.", ["male"], "A⟦ Spieler⟧ serves."),
         ("They bat well.", "Sie treffen gut.", ["animal"], None),
         ("They crane up.", "Sie recken sich.", ["bird"], None),

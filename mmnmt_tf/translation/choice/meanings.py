@@ -78,14 +78,22 @@ class MeaningChooser:
         is_open = ~in_glossary & ~self.settled_by_words(lexed, term, evidence)
         is_hinted = is_open & is_shown & (lead > 0) & (ranked[:, 0] != evidence.written) & (chosen != "")
 
-        hints = tf.where(is_hinted, written_hints(chosen, tf.gather(ending, evidence.token)), "")
+        adjectives = tf.where(is_hinted, self.adjectives(ranked[:, 0]), "")
+        hints = tf.where(is_hinted & (adjectives == ""), written_hints(chosen, tf.gather(ending, evidence.token)), "")
         # Each token of a term gets the term's hint, which then stands in place of the first.
         hint_of_token = tf.gather(tf.concat([[""], hints], axis=0), tf.cumsum(tf.cast(term >= 0, tf.int32)))
         in_place = tf.where(term >= 0, space_before(tokens.text) + hint_of_token, "")
-        text = tokens.join(tf.where(covered & (hint_of_token != ""), in_place, lexed.as_written()), "")
+        written = tf.where(covered & (hint_of_token != ""), in_place, lexed.as_written())
+        adjective = tf.gather(tf.concat([[""], adjectives], axis=0), tf.cumsum(tf.cast(term >= 0, tf.int32)))
+        described = space_before(tokens.text) + adjective + " " + tf.strings.strip(written)
+        text = tokens.join(tf.where((term >= 0) & (adjective != ""), described, written), "")
         notes = tf.where(is_hinted, self._notes(evidence, usual), "")
         leads = tf.math.unsorted_segment_sum(tf.where(is_hinted, lead, 0.0), evidence.sentence, tokens.line_count)
         return Proposal(text, leads, join_groups(notes, evidence.sentence, tokens.line_count))
+
+    def adjectives(self, meanings: tf.Tensor) -> tf.Tensor:
+        """For each chosen meaning, an English word that goes before the noun in place of a hint, or ""."""
+        return tf.fill(tf.shape(meanings), "")
 
     def settled_by_words(self, lexed: Lexed, term: tf.Tensor, evidence: Evidence) -> tf.Tensor:
         tokens, keys = lexed.tokens, folded(tf.strings.strip(lexed.tokens.text))
