@@ -36,6 +36,10 @@ class Aligner:
         """The likeliest, in lower case."""
         return self._forward.get(word, [])
 
+    def source_of(self, translation: str) -> str:
+        """The source word that a target word in lower case most likely translates, or ""."""
+        return self._backward.get(translation, [""])[0]
+
     def links(self, source: str, target: str) -> list[Link]:
         """The pairs of words that translate each other, and leave no doubt in this sentence."""
         found = [

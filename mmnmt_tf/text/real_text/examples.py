@@ -1,22 +1,19 @@
 """Turns some training pairs into examples of what plain captions lack: hints, tags, literals, names and titles."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from itertools import takewhile
 
 import numpy as np
 
 from mmnmt_tf.text.alignment import Aligner, Link, Span, rare_ones
 from mmnmt_tf.text.augmentation import cut_short, is_second_word, replaced, with_placeholders
-from mmnmt_tf.text.symbols import CLOSING_TAGS, COPIED, OPENING_TAGS, PLACEHOLDERS, hint
+from mmnmt_tf.text.real_text.hint_examples import HintExamples, Pair
+from mmnmt_tf.text.symbols import CLOSING_TAGS, COPIED, OPENING_TAGS, PLACEHOLDERS
 
-Pair = tuple[str, str]
 # Most are also words, which only their place in the sentence shows to be names.
 _NAMES = """Bill Will Grace Hope Daisy Lily Holly Jack Pat Rob Sue Frank Carol Dawn Faith Joy Ivy Iris Hunter Mason
 Chase Violet Amber Ruby Sandy Cliff Ray Drew Summer April June Robin Heather Bob Max Anna Luis Priya Omar Mei"""
 _PEOPLE = ("man", "woman", "boy", "girl", "child", "person", "lady")
-_SHORTEST_HINT = 3  # letters
 
 
 class Examples:
@@ -26,11 +23,13 @@ class Examples:
         self._pairs, self._aligner = list(zip(sources, targets, strict=True)), Aligner(sources, targets)
         first_words = Counter(line.partition(" ")[0] for source, line in self._pairs if source.startswith("A "))
         self._articles = [word for word, _ in first_words.most_common(2)]
+        hints = HintExamples(self._pairs, self._aligner)
         self._shares: dict[Callable[[str, str, list[Link], np.random.Generator], Pair], float] = {
-            self._with_hints: 0.11,
-            with_placeholders: 0.07,
+            hints.with_hints: 0.1,
+            hints.with_other_nouns: 0.1,
+            with_placeholders: 0.06,
             _with_tags: 0.07,
-            self._as_title: 0.06,
+            self._as_title: 0.05,
             _with_a_name: 0.05,  # only a third of the captions have a place for one
             self._with_another: 0.015,
             cut_short: 0.015,
@@ -45,35 +44,6 @@ class Examples:
                 return change(source, target, links, generator)
             draw -= share
         return source, target
-
-    def _with_hints(self, source: str, target: str, links: list[Link], generator: np.random.Generator) -> Pair:
-        """Some source words give way to the base form of their translation."""
-        links = [link for link in links if self._can_be_hinted(source, target, link)]
-        hints = {}
-        for link in rare_ones(links, min(generator.geometric(0.6), len(links)), generator) if links else []:
-            word, translation = source[slice(*link.source)].lower(), target[slice(*link.target)]
-            ending = next((each for each in ("'s", "s", "ing") if self._translations(word, each)), "")
-            base = _base_form(translation, self._translations(word, ending))
-            if ending == "ing" and translation[0].isupper():  # such as building
-                ending, base = "", translation
-            start = link.source[0] - source[: link.source[0]].endswith(" ")
-            hints[start, link.source[1]] = hint(base, ending)
-        return replaced(source, hints), target
-
-    def _can_be_hinted(self, source: str, target: str, link: Link) -> bool:
-        """Not half of a compound, since the model would learn to drop the word beside a hint."""
-        neighbours = source[: link.source[0]].split()[-1:] + source[link.source[1] :].split()[:1]
-        theirs = [each for word in neighbours for each in self._aligner.translations(word.lower().strip(".,"))[:3]]
-        is_compound = link.target[1] - link.target[0] > 7 and target[slice(*link.target)].lower() in theirs
-        return link.source[1] - link.source[0] >= _SHORTEST_HINT and not is_compound
-
-    def _translations(self, word: str, ending: str) -> list[str]:
-        """Of the word without that ending, if that is a word."""
-        stem = word.removesuffix(ending)
-        if not word.endswith(ending) or len(stem) < _SHORTEST_HINT or (ending == "s" and stem.endswith("s")):
-            return []
-        spellings = [stem, re.sub("ie$", "y", stem), stem[:-1], f"{stem}e"] if ending else [stem]
-        return next(filter(None, map(self._aligner.translations, spellings)), [])
 
     def _as_title(self, source: str, target: str, links: list[Link], generator: np.random.Generator) -> Pair:
         """Without the full stop, and often without the first article, or with a capital on each word."""
@@ -93,18 +63,6 @@ class Examples:
             return source, target
         joint = generator.choice([". ", ". ", " ... ", "; ", " - ", ": "])
         return source[:-1] + joint + other_source, target[:-1] + joint + other_target
-
-
-def _base_form(word: str, translations: Sequence[str]) -> str:
-    """The shortest of the likely translations that has the word's stem, in the word's case."""
-
-    def shares_stem(other: str) -> bool:
-        plain = (each.lower().translate(str.maketrans("äöü", "aou")) for each in (word, other))
-        common = list(takewhile(lambda letters: letters[0] == letters[1], zip(*plain, strict=False)))
-        return len(common) >= max(_SHORTEST_HINT, len(other) - 2, len(word) - 3)
-
-    base = min(filter(shares_stem, translations), key=len, default=word)
-    return _capitalised(base) if word[0].isupper() else base
 
 
 def _with_tags(source: str, target: str, links: list[Link], generator: np.random.Generator) -> Pair:
