@@ -1,6 +1,7 @@
 """Makes training pairs with hints, from which a model learns to inflect a given word and to fit its article."""
 
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
@@ -72,8 +73,11 @@ class HintExamples:
     def with_other_nouns(self, source: str, target: str, links: list[Link], generator: np.random.Generator) -> Pair:
         """Noun phrases give way to others from the corpus. Only the hint then shows the noun, and so its article."""
         in_source, in_target = {}, {}
-        for phrase in self._noun_phrases(source, target, links):
-            others = list(self._phrases.get(phrase.context, {}).values()) or [phrase]
+        # If two start at one article, the first has taken an adjective for its noun.
+        for phrase in {each.source[0]: each for each in self._noun_phrases(source, target, links)}.values():
+            if phrase.noun not in self._phrases[phrase.context]:
+                continue
+            others = list(self._phrases[phrase.context].values())
             other = others[generator.integers(len(others))]
             in_source[phrase.source] = other.source_start.rstrip() + hint(other.noun)
             in_target[phrase.target] = other.target_start + other.noun
@@ -90,7 +94,8 @@ class HintExamples:
             theirs = re.search(rf"(?:(\w+) |^)((?:\w+ ){{{ours[2].count(' ')}}})$", target[: link.target[0]])
             if not theirs or ours[1] == "and" or self._aligner.source_of(theirs[2].split()[0].lower()) != "a":
                 continue
-            if self._can_be_hinted(source, target, link):
+            is_verb = ours[2].count(" ") > 1 and source[slice(*link.source)].endswith(("s", "ing", "ed"))
+            if not is_verb and self._can_be_hinted(source, target, link):
                 yield NounPhrase(
                     context=(ours[1] or "", theirs[1] or ""),
                     source=(ours.start(2), link.source[1]),
@@ -120,9 +125,13 @@ def _base_form(word: str, translations: Sequence[str]) -> str:
     """The shortest of the likely translations that has the word's stem, in the word's case."""
 
     def shares_stem(other: str) -> bool:
-        plain = (each.lower().translate(str.maketrans("äöü", "aou")) for each in (word, other))
+        plain = (_without_accents(each.lower()) for each in (word, other))
         common = list(takewhile(lambda letters: letters[0] == letters[1], zip(*plain, strict=False)))
         return len(common) >= max(_SHORTEST_HINT, len(other) - 2, len(word) - 3)
 
     base = min(filter(shares_stem, translations), key=len, default=word)
     return base[0].upper() + base[1:] if word[0].isupper() else base
+
+
+def _without_accents(word: str) -> str:
+    return "".join(unicodedata.normalize("NFD", letter)[0] for letter in word)
