@@ -18,23 +18,25 @@ _MARKDOWN = [
     (r"()(~~)([^~]+)(~~)", _PAIR),
     (r"(^|[ (])(__?)([^_ ](?:[^_]*[^_ ])?)(__?)($|[ .,;:!?)])", rf"\1{_PAIR}\5"),
 ]
-_OPENING = rf"<\pL[\w:-]*(?: [^<>]*[^<>/])?>|{_OPENS}[^{_ENDS}]*{_ENDS}"
-_CLOSING = rf"</\pL[\w:-]*>|{_CLOSES}[^{_ENDS}]*{_ENDS}"
+_OPENING = rf"<[A-Za-z][\w:-]*(?: [^<>]*[^<>/])?>|{_OPENS}[^{_ENDS}]*{_ENDS}"
+_CLOSING = rf"</[A-Za-z][\w:-]*>|{_CLOSES}[^{_ENDS}]*{_ENDS}"
 
+# With many classes as large as \pL, a pattern outgrows RE2's quick matcher.
+_LATIN = r"0-9A-Za-zÀ-ÖØ-öø-ɏ"
 _IN_LINK = rf'[^ <>"“”()\[\]{_CLOSES}]|\([^ <>"()]*\)'
 _ENDS_LINK = rf"""[^ <>"“”()\[\]{_CLOSES}.,;:!?']|\([^ <>"()]*\)"""
 _UNITS = r"ft|lbs?|oz|fl\.? oz|mph|mi|yds?|gal|sq\.? ft|°F"  # T5 tends to turn 6 ft into 6 m
 _LITERALS = [
     rf"(?:https?://|www\.)(?:{_IN_LINK})*(?:{_ENDS_LINK})",
-    r"[\pL\pN._%+-]+@[\pL\pN-]+(?:\.[\pL\pN-]+)+",
+    rf"[{_LATIN}._%+-]+@[{_LATIN}-]+(?:\.[{_LATIN}-]+)+",
     rf"[\w.-]+\.(?i:com|org|net|edu|gov|io|de|fr|uk|jpe?g|png|gif|tiff?|pdf|mp[34])\b(?:/(?:{_IN_LINK})*(?:{_ENDS_LINK}))?",
     r"[#@][\pL\pN_]+",
     r"\$?\{\{?[^{}]{0,80}\}\}?|%(?:\(\w+\)|\d+\$)?[-+]?\d*(?:\.\d+)?[sdif]\b",  # format fields
-    r"&#?\w+;|<\pL[^<>]*/>|`[^`]+`|_{3,}",
+    r"&#?\w+;|<[A-Za-z][^<>]*/>|`[^`]+`|_{3,}",
     rf"""\d[\d.,/]*[ -]?(?:{_UNITS})\b|\d+' ?\d+(?:"|'')""",
     r"[$€£]?\.\d+",  # without its zero, the point is easily lost
-    r"[\pL\pN]+(?:_[\pL\pN]+)+",
-    r"(?:\p{Lu}+[-/]?\d|\d+\p{Lu})[\p{Lu}\d]*(?:[-/][\p{Lu}\d]+)*\b",  # such as a product's code
+    rf"[{_LATIN}]+(?:_[{_LATIN}]+)+",
+    r"(?:[A-ZÄÖÜ]+[-/]?\d|\d+[A-Z])[A-Z\d]*(?:[-/][A-Z\d]+)*\b",  # such as a product's code
 ]
 _LITERAL = "|".join(_LITERALS)
 _WORD = r"\d+(?:[.,:]\d+)+|[\pL\pN][\pL\pN\pM]*|\.\.\.|[^ ]"
