@@ -15,7 +15,7 @@ import mmnmt_tf
 from mmnmt_tf.data.multi30k import Multi30K
 from mmnmt_tf.text.lines import read_lines
 
-GENERAL = {"everyday sentences": "tatoeba/en-de/dev", "news": "ntrex/dev"}
+GENERAL = {"everyday sentences": "tatoeba/en-{language}/dev", "news": "ntrex/dev"}
 Row = dict[str, str]
 
 
@@ -86,17 +86,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("run")
     parser.add_argument("--meaning", type=Path, nargs="*", default=[], help="Tables with en, must and never.")
-    parser.add_argument("--general", type=Path, help=f"A folder with {' and '.join(GENERAL.values())}, as .en and .de.")
+    parser.add_argument("--general", type=Path, help=f"A folder with {' and '.join(GENERAL.values())}.")
     parser.add_argument("--glossary", type=Path, help="A table of unusual terms, with en and de.")
     parser.add_argument("--data", type=Path, default=Path("data"), help="Multi30K's folder.")
     args = parser.parse_args()
     translator = mmnmt_tf.Translator.load(args.run)
+    language = translator.pipeline.config.data.target_language
     for path in args.meaning:
         failed = list(failures(translator, rows := read_rows(path)))
         print(*(f"  {row['kind']}: {row['en']} -> {translation!r}" for row, translation in failed), sep="\n")
         print(f"{path.name}: {len(rows) - len(failed)} of {len(rows)} pass.", flush=True)
     for name, stem in GENERAL.items() if args.general else []:
-        sources, references = (read_lines(args.general / f"{stem}.{side}") for side in ("en", "de"))
+        stem = stem.format(language=language)
+        sources, references = (read_lines(args.general / f"{stem}.{side}") for side in ("en", language))
         print(
             f"chrF on {name}: {sacrebleu.corpus_chrf(translator.translate(sources), [references]).score:.2f}",
             flush=True,

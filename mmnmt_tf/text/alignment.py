@@ -11,7 +11,7 @@ from mmnmt_tf.text.lexicon import likely_translations
 from mmnmt_tf.text.symbols import PLACEHOLDERS
 
 _ALIGNED_PAIRS = 50_000  # enough for a dictionary of the frequent words
-WORD = re.compile(r"\w+(?:[-'’]\w+)*")
+WORD = re.compile(r"\b(?i:[cdjlmnst]|qu)['’](?=\w)|\w+(?:[-'’]\w+)*")  # an elided word, as in l'eau, is one of its own
 Span = tuple[int, int]  # of characters
 
 

@@ -47,6 +47,8 @@ def cut_short(source: str, target: str, links: list[Link], generator: np.random.
 def with_placeholders(source: str, target: str, links: list[Link], generator: np.random.Generator) -> tuple[str, str]:
     """Some words and their translations become placeholders."""
     unused = [str(each) for each in generator.permutation(PLACEHOLDERS) if each not in source]
+    # Whether a word is elided before a literal is settled when the literal is put back.
+    links = [link for link in links if not target[: link.target[0]].endswith(("'", "’"))] or links
     chosen = rare_ones(links, min(generator.geometric(0.55), len(links), len(unused)), generator)
     # In place of the word, like a name; after it, like an emoji; before it, like a number.
     forms = generator.choice(["{mark}", "{word} {mark}", "{mark} {word}"], len(chosen), p=[0.7, 0.15, 0.15])

@@ -9,7 +9,9 @@ import tensorflow as tf
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from mmnmt_tf.text.alignment import Aligner
 from mmnmt_tf.text.real_text.examples import Examples
+from mmnmt_tf.text.real_text.hint_examples import HintExamples
 from mmnmt_tf.text.real_text.languages import learn_languages
 from mmnmt_tf.text.real_text.masking import RealText
 from mmnmt_tf.text.real_text.segments import segments
@@ -136,3 +138,30 @@ def test_an_example_is_still_a_translation():
         done = "".join(word if word in german else translated(word.lower()) for word in words)
         assert done == target
     assert all(any(symbol in source for source, _ in made) for symbol in (*COPIED, "⟦"))
+
+
+def test_a_swapped_noun_phrase_keeps_its_own_article():
+    nouns = {"cat": "Katze", "dog": "Hund", "cow": "Kuh", "bird": "Vogel"}
+    articles = {"Katze": "Eine", "Kuh": "Eine", "Hund": "Ein", "Vogel": "Ein"}
+    verbs = {"sleeps": "schläft", "waits": "wartet", "eats": "frisst"}
+    pairs = [(f"A {a} {b}.", f"{articles[x]} {x} {y}.") for a, x in nouns.items() for b, y in verbs.items()]
+    pairs += [*nouns.items(), *verbs.items(), ("a", "ein"), ("a", "eine")] * 5  # so that the words align
+    aligner, generator = Aligner(*zip(*pairs, strict=True)), np.random.default_rng(0)
+    examples = HintExamples(pairs, aligner)
+    made = {examples.with_other_nouns(*pairs[0], aligner.links(*pairs[0]), generator) for _ in range(40)}
+    assert made == {(f"A⟦ {noun}⟧ sleeps.", f"{article} {noun} schläft.") for noun, article in articles.items()}
+
+
+def test_french_is_spaced_quoted_and_elided_around_its_literals():
+    french = RealText(ALPHABET, {}, "fr")
+    cases = [
+        ("A view of Oświęcim", "Une vue de ①", "Une vue d'Oświęcim"),
+        ("A view of Łódź", "Une vue de ①", "Une vue de Łódź"),
+        ("A view of {image}", "Une vue de ①", "Une vue de {image}"),
+        ("New: see https://a.b/?x=1;y!", "Nouveau: voir ① !", "Nouveau~: voir https://a.b/?x=1;y~!"),
+        ('He says "Hi?" at 10:30', 'Il dit "Salut?" à 10:30', "Il dit «~Salut~?~» à 10:30"),
+        ("A <b>cat</b>?", "Un❶ chat➊?", "Un <b>chat</b>~?"),
+    ]
+    for source, written, wanted in cases:
+        found = french.restore(as_pieces(written), french.mask(tf.constant([source])))
+        assert strings(found) == [wanted.replace("~", "\N{NO-BREAK SPACE}")]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import tensorflow as tf
 
 from mmnmt_tf.text import restoring
-from mmnmt_tf.text.real_text import checks
+from mmnmt_tf.text.real_text import checks, typography
 from mmnmt_tf.text.real_text.languages import Languages
 from mmnmt_tf.text.real_text.lexer import Lexed, lex
 from mmnmt_tf.text.real_text.terms import Terms, hinted_words
@@ -96,7 +96,8 @@ class RealText:
         lines = restoring.with_missing(lines, pieces, symbols[:, : len(PLACEHOLDERS)])
         lines = tf.where(checks.tags_are_whole(lines, masked.lines), lines, _in_all_tags(lines, masked.lines))
         lines = tf.strings.strip(tf.strings.regex_replace(lines, f" ?({checks.OPENING}+) ", r" \1"))
-        return _with_originals(lines, masked.originals)
+        originals = typography.marked_for_elision(masked.originals, self._target)
+        return typography.elided(_with_originals(typography.spaced(lines, self._target), originals), self._target)
 
 
 def _without_capitals(lexed: Lexed) -> tuple[tf.Tensor, tf.Tensor]:
