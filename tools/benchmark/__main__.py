@@ -45,7 +45,7 @@ def seconds_of(*command: object) -> Result:
     return {"rate": time.perf_counter() - start}
 
 
-def do(toolkit: str, task: str, folder: Path, **more: float) -> Result:
+def do(toolkit: str, task: str, folder: Path, **more: float | str) -> Result:
     python, runner = Path(sys.executable), HERE / f"{toolkit}_runner.py"
     if toolkit != OURS:
         python = ensure_installed(toolkit, cache_dir("benchmark"))
@@ -67,7 +67,7 @@ def in_turns(work: str, contestants: Mapping[str, Callable[[], Result]], turns: 
     return f"| {work} | {median(figures[ours]):,.1f} | {peers} | {spread} |"
 
 
-def toolkits(task: str, folder: Path, *peers: str, **more: float) -> dict[str, Callable[[], Result]]:
+def toolkits(task: str, folder: Path, *peers: str, **more: float | str) -> dict[str, Callable[[], Result]]:
     return {
         PEERS[name].title if name in PEERS else name: partial(do, name, task, folder, **more) for name in (OURS, *peers)
     }
@@ -83,6 +83,7 @@ class Benchmark:
         self.args, work = args, cache_dir("benchmark") / "work"
         self._for_training = lambda name, *config: workload.for_training(work / name, args.data, *config)
         self._for_translating = lambda name, run: workload.for_translating(work / name, args.data, run)
+        self._for_preset = lambda name: workload.for_preset(work / name, args.data, name)
         self._published = workload.PUBLISHED_RECIPE.split()
 
     def race(self) -> str:
@@ -107,8 +108,9 @@ class Benchmark:
         return in_turns("Training the paper's text-only model, tokens/s", contestants, self.args.turns)
 
     def translate(self) -> str:
-        contestants = toolkits("translate", self._for_translating("translate", Path("en-de")), "ctranslate2")
-        return in_turns("Translating with `en-de`, sentences/s", contestants, self.args.turns)
+        preset, precision = self.args.preset, self.args.precision
+        contestants = toolkits("preset", self._for_preset(preset), "ctranslate2", precision=precision)
+        return in_turns(f"Translating with `{preset}` against {precision}, sentences/s", contestants, self.args.turns)
 
     def translate_small(self) -> str:
         folder = self._for_translating("translate_small", self.args.small_run)
@@ -142,6 +144,8 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=rows, default=rows)
     parser.add_argument("--paper-run", type=Path, help="a trained run of text_only.yaml, for translate_paper")
     parser.add_argument("--small-run", type=Path, help="a trained run of transformer_small.yaml, for translate_small")
+    parser.add_argument("--preset", default="en-de", help="for translate")
+    parser.add_argument("--precision", choices=["float32", "int8"], default="float32", help="CTranslate2's, for that")
     parser.add_argument("--set", action="append", default=[], help=f"changes {RECIPE} for the race")
     parser.add_argument("--turns", type=int, default=3)
     args = parser.parse_args()

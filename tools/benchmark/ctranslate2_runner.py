@@ -1,11 +1,13 @@
-"""Times CTranslate2 in float32 on a Transformer of our shape, with random weights."""
+"""Times CTranslate2 on a preset's own weights, or on a Transformer of our shape with random ones."""
 
 import os
+import subprocess
+import sys
 import time
 from pathlib import Path
 from typing import Any
 
-from job import BEAM, Job, finish, run
+from job import BATCH_SIZE, BEAM, Job, finish, finish_translating, run
 
 
 def save_model(job: Job, folder: Path) -> None:
@@ -65,5 +67,23 @@ def translate(job: Job, scratch: Path) -> None:
     finish(rate=len(found) / (time.perf_counter() - start), steps=sum(map(len, found)))
 
 
+def preset(job: Job, scratch: Path) -> None:
+    import ctranslate2
+
+    # By another process, so that the peak memory is that of translating.
+    subprocess.run([sys.executable, Path(__file__).with_name("ctranslate2_t5.py"), job.folder, scratch], check=True)
+    cores, pieces = len(os.sched_getaffinity(0)), job.read("pieces")
+    translator = ctranslate2.Translator(str(scratch), compute_type=job.precision, inter_threads=cores, intra_threads=1)
+
+    def search(lines: list[str]) -> list[str]:
+        beam = job.read("config")["decode"]["beam"]
+        found = translator.translate_batch([line.split() for line in lines], beam_size=beam, max_batch_size=BATCH_SIZE)
+        return ["".join(pieces[int(id_)] for id_ in each.hypotheses[0]).replace("▁", " ").strip() for each in found]
+
+    search(job.lines("test.en")[:8])
+    start = time.perf_counter()
+    finish_translating(job, search(job.lines("test.en")), time.perf_counter() - start)
+
+
 if __name__ == "__main__":
-    run(translate=translate)
+    run(translate=translate, preset=preset)

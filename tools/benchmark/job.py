@@ -21,10 +21,11 @@ Result = dict[str, float]
 
 
 class Job(NamedTuple):
-    task: str  # "race", "train" or "translate"
+    task: str  # "race", "train", "translate" or "preset"
     folder: Path  # of the workload
     steps: int = 0  # to time, in "train"
     limit: float = 0  # seconds, in "race"
+    precision: str = "float32"  # of CTranslate2, in "preset"
 
     def lines(self, name: str) -> list[str]:
         return (self.folder / name).read_text(encoding="utf-8").splitlines()
@@ -50,6 +51,18 @@ class _Finished(Exception):
 
 def finish(**result: float) -> NoReturn:
     raise _Finished(result)
+
+
+def finish_translating(job: Job, translations: Sequence[str], seconds: float) -> NoReturn:
+    import sacrebleu
+
+    bleu = sacrebleu.corpus_bleu(translations, [job.read("references")]).score
+    finish(rate=len(translations) / seconds, cased_bleu=bleu, peak_gb=peak_memory())
+
+
+def peak_memory() -> float:
+    """In GB. `getrusage` would count what the benchmark's own process held when it started this one."""
+    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
 
 
 def elapsed() -> float:

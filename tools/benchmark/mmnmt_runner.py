@@ -5,18 +5,13 @@ import time
 from pathlib import Path
 from typing import Any
 
-from job import BATCH_SIZE, BEAM, GOAL_BLEU, Job, elapsed, finish, run
+from job import BATCH_SIZE, BEAM, GOAL_BLEU, Job, elapsed, finish, finish_translating, peak_memory, run
 
 import mmnmt_tf
 from mmnmt_tf.config import load_config
 from mmnmt_tf.runtime import start_tensorflow
 from mmnmt_tf.storage import write_json
 from mmnmt_tf.training.microbatches import a_core_for_each_microbatch
-
-
-def peak_memory() -> float:
-    """In GB. `getrusage` would count what the benchmark's own process held when it started this one."""
-    return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024 / 1e9
 
 
 def start_as_the_command_does(job: Job) -> None:
@@ -79,5 +74,12 @@ def translate(job: Job, scratch: Path) -> None:
     finish(rate=rate, bleu=score, peak_gb=peak_memory())
 
 
+def preset(job: Job, scratch: Path) -> None:
+    translator, lines = mmnmt_tf.Translator.load(job.read("mmnmt")["run"]), job.read("mmnmt")["sources"]
+    translator.translate(lines[:8])
+    start = time.perf_counter()
+    finish_translating(job, translator.translate(lines), time.perf_counter() - start)
+
+
 if __name__ == "__main__":
-    run(race=race, train=train, translate=translate)
+    run(race=race, train=train, translate=translate, preset=preset)

@@ -27,7 +27,7 @@ PEERS = {
     ),
     "ctranslate2": Peer(
         title="CTranslate2",
-        requirements=("ctranslate2==4.9.5",),
+        requirements=("ctranslate2==4.9.5", "sacrebleu"),
     ),
 }
 

@@ -3,14 +3,19 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 from job import write_lines
 
 from mmnmt_tf.config import Config, dump_config, load_config
 from mmnmt_tf.data.corpus import load_corpus
+from mmnmt_tf.data.multi30k import SPLITS, Multi30K
+from mmnmt_tf.pretrained.t5 import T5Checkpoint
+from mmnmt_tf.runs.adapters import merged_weights
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.runs.loading import load_vocabularies
 from mmnmt_tf.storage import write_json
 from mmnmt_tf.text.codecs import Codec
+from mmnmt_tf.text.lines import read_lines
 from mmnmt_tf.text.vocabularies import Vocabularies, encode_lines
 
 # The small Transformer of Wu et al. (2021), which the peers race with.
@@ -44,6 +49,24 @@ def for_translating(folder: Path, data: Path, run: Path) -> Path:
     _describe(folder, config, vocabularies, run=str(run), sources=test.source)
     _write_ids(folder / "test.en", vocabularies.source, vocabularies.training_pairs(test)[0])
     write_json(folder / "references.json", test.references)
+    return folder
+
+
+def for_preset(folder: Path, data: Path, name: str) -> Path:
+    """The peer gets the preset's merged weights, and the ids that its model reads."""
+    run = RunFolder(name)
+    config = run.config()
+    assert config.model.base
+    vocabularies, languages = load_vocabularies(run, config), ("en", config.data.target_language)
+    sources, references = (read_lines(Multi30K(data).text(SPLITS["test"], each)) for each in languages)
+    _describe(folder, config, vocabularies, run=name, sources=sources)
+    ids = [
+        [*vocabularies.prefix, *each, vocabularies.source.end_id] for each in encode_lines(vocabularies.source, sources)
+    ]
+    write_lines(folder / "test.en", [" ".join(map(str, each)) for each in ids])
+    write_json(folder / "references.json", references)
+    weights = merged_weights(T5Checkpoint(config.model.base), vocabularies.pretrained, run.read_arrays(run.model_file))
+    np.savez(folder / "weights.npz", allow_pickle=False, **dict(weights))
     return folder
 
 
