@@ -1,5 +1,5 @@
 # Trains on from a run of transformer.yaml, which train.init_from names, and gives it a new gate for SigLIP's pooled
-# vector. With the pairs of tools/back_translate.py, this is the second half of the shipped model's recipe.
+# vector. tools/back_translate.py makes more pairs for it.
 extends: transformer.yaml
 text:
   gaps: 0.7

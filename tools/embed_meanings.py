@@ -1,15 +1,23 @@
 """Writes the vectors of the descriptions in mmnmt_tf/pretrained/meanings/. Run it after changing a table there."""
 
+import json
+
 import numpy as np
 import safetensors.numpy
 
-from mmnmt_tf.pretrained.meaning_tables import VECTORS, descriptions
+from mmnmt_tf.pretrained.meaning_tables import VECTORS, descriptions, stored_vectors
 from mmnmt_tf.runtime import start_tensorflow
-from mmnmt_tf.storage import digest
 
 if __name__ == "__main__":
     start_tensorflow(one_thread_per_op=True)
     from mmnmt_tf.images.encoders.descriptions import embed_descriptions
 
-    notes = {"format_version": "1", "descriptions": digest(descriptions())}
-    safetensors.numpy.save_file({"vectors": embed_descriptions(descriptions()).astype(np.float16)}, VECTORS, notes)
+    vectors, wanted = stored_vectors(), descriptions()
+    if new := [each for each in wanted if each not in vectors]:
+        vectors |= dict(zip(new, embed_descriptions(new), strict=True))
+    notes = {"format_version": "2", "descriptions": json.dumps(wanted)}
+    exact = np.float32([vectors[each] for each in wanted])
+    # A byte for each number keeps the package small. Each column has a range of its own.
+    lowest, step = exact.min(axis=0), np.ptp(exact, axis=0) / 255
+    arrays = {"levels": np.uint8(np.round((exact - lowest) / step)), "lowest": lowest, "step": step}
+    safetensors.numpy.save_file(arrays, VECTORS, notes)

@@ -25,8 +25,8 @@ def ship(run: RunFolder, preset: RunFolder, strength: float = 1.0) -> None:
     preset.path.mkdir(exist_ok=True)
     for path in [run.manifest_file, *run.vocabulary_files()]:
         shutil.copyfile(path, preset.path / path.name)
-    # Without the paths of the machine that trained it.
-    portable = with_values(run.config(), {"data.train": [{}], "train.init_from": None})
+    # Without the paths of the machine that trained it. A preset has Multi30K's terms, so it may use the gaps' head.
+    portable = with_values(run.config(), {"data.train": [{}], "train.init_from": None, "decode.gap_head": True})
     write_text(preset.config_file, dump_config(portable))
     halved = {
         name: (array * strength if name.endswith("/adapter/up") else array).astype(np.float16)

@@ -1,16 +1,9 @@
-"""Measures how often the photo gives an ambiguous word the pictured meaning, and what it does to ordinary captions.
+"""Tries thresholds for the photo's choice, on a fifth of DejaVu's words and on Multi30K's validation captions.
 
-    python tools/check_meanings.py en-de-small --dejavu dejavu --data data [--tune]
-
-`--tune` tries thresholds on a fifth of DejaVu's words and on Multi30K's validation captions.
-Without it, the shipped ones are measured on the other four fifths and on test 2016.
+python -m tools.tune_choice en-de --dejavu dejavu --data data
 """
 
-import argparse
-import csv
 import itertools
-import re
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -18,9 +11,8 @@ from typing import Any
 import numpy as np
 
 import mmnmt_tf
-from mmnmt_tf.data.multi30k import SPLITS, Multi30K
-from mmnmt_tf.evaluation.metrics import bleu
-from mmnmt_tf.text.lines import read_lines
+from tools.check_meanings import arguments, captions_with_photos, tokenized_bleu
+from tools.dejavu import DejaVu
 
 
 class Captions:
@@ -34,11 +26,10 @@ class Captions:
         self._learn([(each, each) for each in sentences])
         self.sentences, self.plain = sentences, [self._known[each, each][0] for each in sentences]
 
-    def with_photos(self, model_weight: float, order: Sequence[int] | None = None) -> list[str]:
+    def with_photos(self, model_weight: float) -> list[str]:
         import tensorflow as tf
 
-        inputs = self.inputs._replace(features=tf.gather(self.inputs.features, order)) if order else self.inputs
-        text, leads, _ = self.steering.propose(inputs, tf.constant(self.plain))
+        text, leads, _ = self.steering.propose(self.inputs, tf.constant(self.plain))
         pairs = [(plain, hinted.decode()) for plain, hinted in zip(self.sentences, text.numpy(), strict=True)]
         self._learn(pairs)
         return [
@@ -61,78 +52,40 @@ class Captions:
         self._known |= dict(zip(new, zip(texts, losses, strict=True), strict=True))
 
 
-class DejaVu:
-    """Its templates 1 and 6, for the words that have both photos, and German for both meanings that differs."""
-
-    def __init__(self, translator: Any, folder: Path, tuning: bool) -> None:
-        with (folder / "senses.tsv").open(encoding="utf-8") as file:
-            rows = list(csv.DictReader(file, delimiter="\t"))
-        templates = [read_lines(folder / f"template{number}.en") for number in (1, 6)]
-        forms = [{re.sub("(?<=...)e$", "", each.lower()) for each in row["de"].split("|") if each} for row in rows]
-        self.items = [
-            (item, template)
-            for template in templates
-            for item in range(len(rows))
-            if (item // 2 % 5 == 0) == tuning
-            and all((folder / "images" / rows[each]["image"]).exists() for each in (item, item ^ 1))
-            and forms[item] - forms[item ^ 1]
-            and forms[item ^ 1] - forms[item]
-        ]
-        self.forms, self.words = forms, [rows[item]["word"] for item, _ in self.items]
-        photos = [folder / "images" / rows[item]["image"] for item, _ in self.items]
-        self.captions = Captions(translator, [template[item] for item, template in self.items], photos)
-
-    def verdicts(self, translations: Sequence[str]) -> Counter[str]:
-        """By the longest listed word that a translation holds. The lists are far from complete."""
-        counts: Counter[str] = Counter()
-        for (item, _), translation in zip(self.items, translations, strict=True):
-            own, other = (
-                max((len(form) for form in self.forms[each] if form in translation.lower()), default=0)
-                for each in (item, item ^ 1)
-            )
-            counts["pictured" if own > other else "other" if other > own else "unlisted"] += 1
-        return counts
-
-
-def shares(counts: Counter[str]) -> str:
-    return ", ".join(f"{name} {counts[name] / counts.total():.1%}" for name in ("pictured", "other", "unlisted"))
-
-
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("run")
-    parser.add_argument("--dejavu", type=Path, required=True)
-    parser.add_argument("--data", type=Path, default=Path("data"), help="Multi30K's folder.")
-    parser.add_argument("--tune", action="store_true")
-    args = parser.parse_args()
+    args = arguments(__doc__)
     translator: Any = mmnmt_tf.Translator.load(args.run)
     from mmnmt_tf.translation.choice.meanings import Thresholds
-    from mmnmt_tf.translation.choice.steering import MODEL_WEIGHT
 
-    multi30k, stem = Multi30K(args.data), SPLITS["val" if args.tune else "test"]
-    columns = multi30k.text(stem, "en"), multi30k.text(stem, "de"), multi30k.photo_list(stem)
-    rows = [
-        (*pair, photo) for *pair, name in zip(*map(read_lines, columns), strict=True) if (photo := multi30k.photo(name))
-    ]
-    sources, references, photos = map(list, zip(*rows, strict=True))
-    ordinary, dejavu = Captions(translator, sources, photos), DejaVu(translator, args.dejavu, args.tune)
+    language = translator.pipeline.config.data.target_language
+    dejavu = DejaVu(args.dejavu, language, tuning=True)
+    sources, references, photos = captions_with_photos(args.data, "val", language)
+    ordinary = Captions(translator, sources, photos)
+    ambiguous, settled = (
+        Captions(translator, [case.sentence for case in cases], [case.photo for case in cases])
+        for cases in (dejavu.ambiguous, dejavu.settled)
+    )
 
-    def report(name: str, ambiguous: Sequence[str], captions: Sequence[str]) -> None:
-        ours, theirs = ([translator.for_scoring(line) for line in lines] for lines in (captions, references))
-        score = bleu(ours, theirs, "de")
-        changed = sum(map(str.__ne__, captions, ordinary.plain))
-        print(f"{name}: {shares(dejavu.verdicts(ambiguous))}. BLEU {score:.2f}, {changed} changed.", flush=True)
+    def report(name: str, weight: float) -> None:
+        found = [each.with_photos(weight) for each in (ambiguous, settled, ordinary)]
+        spoilt, changed = (
+            sum(map(str.__ne__, *pair)) for pair in [(found[1], settled.plain), (found[2], ordinary.plain)]
+        )
+        score = tokenized_bleu(translator, found[2], references)
+        print(f"{name}: {dejavu.shares(found[0])}; {spoilt} settled changed; BLEU {score:.2f}, {changed} changed")
 
-    print(f"{len(dejavu.items)} ambiguous sentences, and {len(rows)} captions.")
-    report("No photo", dejavu.captions.plain, ordinary.plain)
-    if args.tune:
-        for *limits, weight in itertools.product((-12, -9, -6), (2, 4), (1, 3), (0.1, 0.25)):
-            translator.pipeline.steering.choosers[0].thresholds = Thresholds(*map(float, limits))
-            report(f"{limits}, weight {weight}", dejavu.captions.with_photos(weight), ordinary.with_photos(weight))
-    else:
-        report("Their photos", dejavu.captions.with_photos(MODEL_WEIGHT), ordinary.with_photos(MODEL_WEIGHT))
-        swapped = dejavu.captions.with_photos(MODEL_WEIGHT, [place ^ 1 for place in range(len(dejavu.items))])
-        print(f"The other meaning's photo: {shares(dejavu.verdicts(swapped))}.")
+    print(f"{len(dejavu.ambiguous)} ambiguous sentences, {len(dejavu.settled)} settled ones, {len(sources)} captions.")
+    meanings, people = translator.pipeline.steering.choosers
+    shipped, for_people = meanings.thresholds, people.thresholds
+    meanings.thresholds = people.thresholds = Thresholds(shown=np.inf)
+    report("No photo", 0)
+    for *limits, weight in itertools.product((-12, -10, -8), (1, 2, 4), (1, 3), (0.1, 0.25)):
+        meanings.thresholds = Thresholds(*map(float, limits))
+        report(f"Meanings {limits}, weight {weight}", weight)
+    meanings.thresholds = shipped
+    for lead in (0.5, 1.5, 2.5, 4.0):
+        people.thresholds = for_people._replace(lead=lead)
+        report(f"People, lead {lead}", 0.1)
 
 
 if __name__ == "__main__":

@@ -262,6 +262,8 @@ class DecodeConfig(Section):
     """With `model.base`: [the photo chooses](photo-choice.md) among a word's meanings, and fills gaps."""
     gender: bool = True
     """With `meanings`: a person whose gender the caption leaves open gets the one that the photo suggests."""
+    gap_head: bool = False
+    """With `meanings`: fill gaps by a head that learnt from Multi30K's photos, and has their terms."""
     split_sentences: bool = False
     """Translate a line's sentences one by one."""
     shortlist: Count | None = None

@@ -1,13 +1,14 @@
 """The tables that let a photo choose a word, and their descriptions' vectors. docs/photo-choice.md has the format."""
 
-from functools import cache
-from pathlib import Path
+import json
 from typing import NamedTuple
 
 import numpy as np
-import safetensors.numpy
+import safetensors
 
-FOLDER = Path(__file__).with_name("meanings")
+from mmnmt_tf.pretrained.gap_tables import gap_descriptions
+from mmnmt_tf.pretrained.table_files import FOLDER, rows
+
 VECTORS = FOLDER / "vectors.safetensors"
 LANGUAGES = ("de", "fr")
 _MIXED_GROUP = "men and women together"
@@ -25,7 +26,7 @@ Meanings = dict[str, list[Meaning]]  # by word
 
 def ambiguous_words(language: str) -> Meanings:
     words: Meanings = {}
-    for row in _rows("meanings.tsv"):
+    for row in rows("meanings.tsv"):
         meaning = Meaning(
             row[language].split("|"), row["description"], row["cues"].split(), is_noun=row["de"][0].isupper()
         )
@@ -35,7 +36,7 @@ def ambiguous_words(language: str) -> Meanings:
 
 def people(language: str) -> Meanings:
     words = {}
-    for row in _rows("people.tsv"):
+    for row in rows("people.tsv"):
         masculine, feminine = row[language].split("|")
         if masculine != feminine:
             words[row["en"]] = [
@@ -46,24 +47,15 @@ def people(language: str) -> Meanings:
     return words
 
 
-def gap_fillings() -> dict[str, str]:
-    """Each English word that may fill a gap, and its description."""
-    return {row["en"]: row["description"] for row in _rows("gaps.tsv")}
-
-
 def descriptions() -> list[str]:
-    """All that have a vector, in the order of the stored ones."""
+    """All that need a vector."""
     tables = [table(language) for table in (ambiguous_words, people) for language in LANGUAGES]
     of_meanings = {each.description for table in tables for found in table.values() for each in found}
-    return sorted(of_meanings | set(gap_fillings().values()))
+    return sorted(of_meanings | set(gap_descriptions()))
 
 
 def stored_vectors() -> dict[str, np.ndarray]:
     """SigLIP's, at unit length, by description. `tools/embed_meanings.py` writes them."""
-    return dict(zip(descriptions(), safetensors.numpy.load_file(VECTORS)["vectors"], strict=True))
-
-
-@cache
-def _rows(name: str) -> list[dict[str, str]]:
-    header, *lines = (line.split("\t") for line in (FOLDER / name).read_text(encoding="utf-8").splitlines())
-    return [dict(zip(header, line, strict=True)) for line in lines]
+    with safetensors.safe_open(VECTORS, "numpy") as file:
+        vectors = file.get_tensor("lowest") + file.get_tensor("step") * file.get_tensor("levels")
+        return dict(zip(json.loads(file.metadata()["descriptions"]), vectors, strict=True))

@@ -12,7 +12,7 @@ import numpy as np
 import tensorflow as tf
 
 from mmnmt_tf.config import Config
-from mmnmt_tf.pretrained.meaning_tables import gap_fillings
+from mmnmt_tf.pretrained.gap_tables import gap_fillings
 from mmnmt_tf.pretrained.t5 import T5Checkpoint, task_prefix
 from mmnmt_tf.storage import digest, write_json, written_aside
 from mmnmt_tf.text.codecs import Codec, PretrainedSubwords, codec_class

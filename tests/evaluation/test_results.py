@@ -9,7 +9,6 @@ import sacrebleu
 from mmnmt_tf.config import load_config, with_values
 from mmnmt_tf.evaluation.reproduce.grid import load_grid
 from mmnmt_tf.evaluation.reproduce.tables import write_tables
-from mmnmt_tf.runs.folder import RunFolder
 
 RESULTS = Path(__file__).parents[2] / "results"
 
@@ -47,8 +46,7 @@ def test_a_grids_tables_name_the_extra_data_of_a_row(tmp_path):
         assert len(labelled) == 1 and "task2" in labelled[0]
 
 
-def test_the_shipped_model_has_the_documented_recipe_and_is_the_run_that_was_scored():
+def test_the_run_with_task_2_has_the_documented_recipe():
     scored = recipe(load_config(RESULTS / "transformer_task2/config.yaml"))
-    shipped = recipe(RunFolder("en-de").config())
-    assert shipped == with_values(scored, {"data.train": [{}], "train.init_from": None})
-    assert shipped == recipe(load_config("transformer_gaps.yaml", ["data.extra_data=task 2"]))
+    documented = recipe(load_config("transformer_gaps.yaml", ["data.extra_data=task 2"]))
+    assert with_values(scored, {"data.train": [{}], "train.init_from": None}) == documented

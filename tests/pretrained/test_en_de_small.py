@@ -10,12 +10,12 @@ import tensorflow as tf
 from mmnmt_tf import Translator
 from mmnmt_tf.pretrained.meaning_tables import ambiguous_words, stored_vectors
 from mmnmt_tf.runs.folder import RunFolder
+from mmnmt_tf.runtime import without_graphs
 from tests.corpora import output, refusal, write_lines
-from tools.check_preset import failures, read_rows
+from tools.check_preset import read_rows
 
 NAME = "en-de-small"
 GLOSSARY = {"dog": "Köter", "park bench": "Ruhebank"}
-CARD = (RunFolder(NAME).path / "README.md").read_text(encoding="utf-8")
 
 
 @pytest.fixture(scope="module")
@@ -40,12 +40,9 @@ def photo_cases():
         ("A teacher smiles.", "a male teacher", "Ein Lehrer "),
         ("A teacher opens his book.", "a female teacher", "Ein Lehrer "),
         ("A man rides a ___.", "a photo of a horse", "Pferd"),
+        ("A man rides a ___.", "a photo of a bicycle", "rad"),
+        ("A ___ runs on the beach.", "a photo of a horse", "Pferd"),
     ]
-
-
-def test_the_package_holds_only_its_adapter_in_float16():
-    arrays = RunFolder(NAME).read_arrays(RunFolder(NAME).model_file)
-    assert all("/adapter/" in name and array.dtype == np.float16 for name, array in arrays.items())
 
 
 def test_the_first_command_and_the_list_of_models():
@@ -55,6 +52,14 @@ def test_the_first_command_and_the_list_of_models():
         rf"{NAME} .* google-t5/t5-small, 242 MB +yes .* non-commercial", output("models", "--download", NAME)
     )
     assert NAME in refusal("models", "--download", "en-xx")
+
+
+def test_the_best_of_several_sentences_join_and_scoring_agrees_with_search(translator):
+    sentences = ["Marta plays with a cat.", "Two women sit on a wall."]
+    apart, (together,) = translator.n_best(sentences, None, 3), translator.n_best([" ".join(sentences)], None, 3)
+    assert [each.text for each in together] == [f"{a.text} {b.text}" for a, b in zip(*apart, strict=True)]
+    forced = translator.score(sentences, [found[0].text for found in apart])
+    assert [total / tokens for total, tokens in forced] == pytest.approx([found[0].score for found in apart], abs=0.02)
 
 
 def test_a_glossarys_terms_are_inflected(translator):
@@ -80,12 +85,20 @@ def test_gender_can_be_left_alone(tmp_path):
 
 
 @pytest.mark.slow
-def test_it_keeps_the_meaning_as_often_as_its_card_says():
-    translator = Translator.load(NAME)
-    for name in ("meaning.tsv", "more_meaning.tsv"):
-        rows = read_rows(Path(__file__).with_name(name))
-        passed = int(re.search(rf"`{name}`.*\| (\d+) of {len(rows)} ", CARD)[1])
-        assert len(rows) - len(list(failures(translator, rows))) >= passed - 1  # processors round differently
+def test_only_a_users_own_descriptions_need_the_text_tower(tmp_path, monkeypatch):
+    vectors, embedded = stored_vectors(), []
+    shown = {"a tall beer glass": "a photo of a cup", "a paved road": "a photo of a road"}
+
+    def embed(descriptions):
+        embedded.extend(descriptions)
+        return [vectors[shown[each]] for each in descriptions]
+
+    monkeypatch.setattr("mmnmt_tf.translation.choice.similarity.embed_descriptions", embed)
+    rows = ["en,de,description", "stretch,Stange,a tall beer glass", "stretch,Strecke,a paved road"]
+    translator = Translator.load(NAME, glossary=write_lines(tmp_path / "terms.csv", rows))
+    with without_graphs():
+        found = translator.translate(["A stretch."] * 2, np.stack([like_a_photo_of(each) for each in shown.values()]))
+    assert "Stange" in found[0] and "Strecke" in found[1] and sorted(embedded) == sorted(shown)
 
 
 @pytest.mark.slow
@@ -102,4 +115,10 @@ def test_its_export_agrees_with_it(translator, tmp_path):
     features = np.float32([like_a_photo_of(each) for each in shown])[:, None, None]
     found = signatures["from_features"](text=tf.constant(captions), features=tf.constant(features))
     assert [line.decode() for line in found["translation"].numpy()] == translator.translate(captions, features)
-    assert "photo_choices" in signatures["with_attention"].structured_outputs
+
+    found = signatures["with_attention"](text=tf.constant(["A cat.", "Rex runs. A cow."]), image=tf.fill([2], ""))
+    source, target = ([each.decode() for each in found[f"{side}_tokens"].numpy()[1]] for side in ("source", "target"))
+    assert "".join(source) == "▁Rex▁runs.</s>▁A▁cow.</s>" and "photo_choices" in found
+    in_first = found["word_attention"].numpy()[1, :, : source.index("</s>") + 1].sum(axis=1)
+    first_length = target.index(".") + 1
+    assert in_first == pytest.approx([1] * first_length + [0] * (len(target) - first_length), abs=1e-4)

@@ -5,7 +5,7 @@ trained on. Each JSON file holds what that release translated with the run of it
 
     words: a recurrent model that attends to a grid of features, with a dictionary, shortlists and hidden words
     pieces: a recurrent text-only model of cased subwords, which ends as the mean of two snapshots
-    transformer: the shipped model's recipe, with literals, gaps and a gate for `corpus/pooled.npy`
+    transformer: the recipe of that release's `en-de`, with literals, gaps and a gate for `corpus/pooled.npy`
     finetuned: `mmnmt finetune` on `corpus/rows.csv`, from a parent that is no longer where its config says
 
 `mmnmt extract` made `corpus/pooled.npy` from eight drawn pictures. Each `.npz` file holds an example, and what the
@@ -23,7 +23,7 @@ from mmnmt_tf import Seq2Seq
 from mmnmt_tf.config import flatten
 from mmnmt_tf.images.store import FeatureStore
 from mmnmt_tf.runs.folder import RunFolder
-from tests.corpora import output
+from tests.corpora import output, refusal, write_lines
 from tests.processes import contents
 from tests.released.records import assert_same_losses, assert_translates_as_it_did, distance
 from tests.rows import slow_after
@@ -79,3 +79,10 @@ def test_a_keras_file_predicts_as_it_did(name):
     predicted = example.pop("predicted")
     assert type(model) is Seq2Seq
     np.testing.assert_allclose(model(example), predicted, atol=1e-3)
+
+
+def test_a_run_with_literals_follows_a_glossary(tmp_path):
+    terms = write_lines(tmp_path / "terms.tsv", ["dog\tKöter"])
+    arguments = "--text", "A Dog runs.", "--glossary"
+    assert "Köter" in output("translate", RELEASED / "finetuned-finished", *arguments, terms)
+    assert "cannot follow a glossary" in refusal("translate", RELEASED / "pieces-finished", *arguments, terms)

@@ -5,13 +5,13 @@ import pytest
 import safetensors
 import tensorflow as tf
 
-from mmnmt_tf.pretrained import meaning_tables
+from mmnmt_tf.pretrained import gap_tables, meaning_tables
 from mmnmt_tf.pretrained.meaning_tables import Meaning
 from mmnmt_tf.storage import digest
 from mmnmt_tf.text.gap_contexts import learn_contexts
 from mmnmt_tf.text.real_text.languages import learn_languages
 from mmnmt_tf.text.real_text.masking import RealText
-from mmnmt_tf.translation.choice.gaps import Gaps
+from mmnmt_tf.translation.choice.gaps import Gaps, plain_similarity
 from mmnmt_tf.translation.choice.meanings import MeaningChooser
 from mmnmt_tf.translation.choice.people import GenderChooser
 from mmnmt_tf.translation.sentence_search import Inputs
@@ -80,19 +80,27 @@ def test_what_the_photo_changes():
     assert not propose(has_photo=False).lead.numpy().any()
 
 
-def test_a_gap_follows_its_neighbours_and_its_photo():
-    fillings = meaning_tables.gap_fillings()
-    captions = ["A man runs in a red shirt."] * 30 + ["A woman runs in a blue shirt.", "A dog runs."] * 10
-    gaps = Gaps(learn_contexts(captions, fillings), axes(list(fillings.values())))
-    shown = [[fillings["woman"], fillings["blue"]], [fillings["dog"]], [fillings["dog"]], []]
-    sentences = tf.constant(["A ___ runs in a _____ shirt.", "A ___ runs.", "A ___ runs.", "No_gap __ here"])
-    found = gaps.filled(sentences, photos(list(fillings.values()), shown), tf.constant([True, True, False, True]))
-    assert strings(found) == ["A woman runs in a blue shirt.", "A dog runs.", "A man runs.", "No_gap __ here"]
+def test_a_gap_follows_its_sentence_and_its_photo():
+    fillings, descriptions = gap_tables.gap_fillings(), gap_tables.gap_descriptions()
+    captions = ["A man runs in a red shirt."] * 30 + ["A woman runs in a blue shirt to her car.", "A dog runs."] * 10
+    gaps = Gaps(learn_contexts(captions, fillings), plain_similarity(axes(descriptions)))
+    cases = [
+        ("A ___ runs in a _____ shirt.", [fillings["woman"], "blue shirt", "red hat"], "A woman runs in a blue shirt."),
+        ("A ___ runs.", [fillings["dog"]], "A dog runs."),
+        ("A ___ runs.", None, "A man runs."),
+        ("A ___ runs to her car.", None, "A woman runs to her car."),
+        ("No_gap __ here", [], "No_gap __ here"),
+    ]
+    sentences, shown, wanted = zip(*cases, strict=True)
+    features = photos(descriptions, [[fillings["dog"]] if each is None else each for each in shown])
+    found = gaps.filled(tf.constant(sentences), features, tf.constant([each is not None for each in shown]))
+    assert strings(found) == list(wanted)
 
 
-def test_the_stored_vectors_are_those_of_todays_descriptions():
-    with safetensors.safe_open(meaning_tables.VECTORS, "numpy") as file:
-        assert file.metadata()["descriptions"] == digest(meaning_tables.descriptions()), "Run tools/embed_meanings.py"
+def test_the_stored_vectors_and_the_head_are_those_of_todays_descriptions():
+    assert list(meaning_tables.stored_vectors()) == meaning_tables.descriptions(), "Run tools/embed_meanings.py"
+    with safetensors.safe_open(gap_tables.HEAD, "numpy") as file:
+        assert file.metadata()["descriptions"] == digest(gap_tables.gap_descriptions()), "Run tools/train_gap_head.py"
 
 
 @pytest.mark.parametrize("language", meaning_tables.LANGUAGES)

@@ -112,6 +112,14 @@ class Benchmark:
         contestants = toolkits("preset", self._for_preset(preset), "ctranslate2", precision=precision)
         return in_turns(f"Translating with `{preset}` against {precision}, sentences/s", contestants, self.args.turns)
 
+    def photos(self) -> str:
+        found = do(OURS, "photos", self._for_preset(self.args.preset))
+        print(f"Photos: {found}", file=sys.stderr)
+        figures = (
+            f"{found['rate']:.2f} | SigLIP's vision tower {found['tower']:.2f} | {found['rate'] / found['tower']:.2f}"
+        )
+        return f"| Seconds that a photo adds to a caption of `{self.args.preset}` | {figures} |"
+
     def translate_small(self) -> str:
         folder = self._for_translating("translate_small", self.args.small_run)
         contestants = toolkits("translate", folder, "ctranslate2")
@@ -144,7 +152,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=rows, default=rows)
     parser.add_argument("--paper-run", type=Path, help="a trained run of text_only.yaml, for translate_paper")
     parser.add_argument("--small-run", type=Path, help="a trained run of transformer_small.yaml, for translate_small")
-    parser.add_argument("--preset", default="en-de", help="for translate")
+    parser.add_argument("--preset", default="en-de", help="for translate and photos")
     parser.add_argument("--precision", choices=["float32", "int8"], default="float32", help="CTranslate2's, for that")
     parser.add_argument("--set", action="append", default=[], help=f"changes {RECIPE} for the race")
     parser.add_argument("--turns", type=int, default=3)

@@ -21,7 +21,7 @@ Result = dict[str, float]
 
 
 class Job(NamedTuple):
-    task: str  # "race", "train", "translate" or "preset"
+    task: str  # "race", "train", "translate", "preset" or "photos"
     folder: Path  # of the workload
     steps: int = 0  # to time, in "train"
     limit: float = 0  # seconds, in "race"

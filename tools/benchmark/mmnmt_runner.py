@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,8 @@ from mmnmt_tf.config import load_config
 from mmnmt_tf.runtime import start_tensorflow
 from mmnmt_tf.storage import write_json
 from mmnmt_tf.training.microbatches import a_core_for_each_microbatch
+
+_PHOTOS = 100
 
 
 def start_as_the_command_does(job: Job) -> None:
@@ -81,5 +84,25 @@ def preset(job: Job, scratch: Path) -> None:
     finish_translating(job, translator.translate(lines), time.perf_counter() - start)
 
 
+def photos(job: Job, scratch: Path) -> None:
+    """Seconds for each caption: what its photo adds, and one pass of the vision tower."""
+    translator, workload = mmnmt_tf.Translator.load(job.read("mmnmt")["run"]), job.read("mmnmt")
+    from mmnmt_tf.images.extractor import Extractor
+
+    lines, paths = workload["sources"], workload["photos"]
+    tower = Extractor(translator.photo_inputs.weights())
+
+    def seconds(work: Callable[[slice], object]) -> float:
+        work(slice(-4, None))
+        start = time.perf_counter()
+        work(slice(_PHOTOS))
+        return (time.perf_counter() - start) / _PHOTOS
+
+    text = seconds(lambda some: translator.translate(lines[some]))
+    both = seconds(lambda some: translator.translate(lines[some], paths[some]))
+    alone = seconds(lambda some: tower.features(paths[some]))
+    finish(rate=both - text, tower=alone, text=text, peak_gb=peak_memory())
+
+
 if __name__ == "__main__":
-    run(race=race, train=train, translate=translate, preset=preset)
+    run(race=race, train=train, translate=translate, preset=preset, photos=photos)

@@ -59,7 +59,8 @@ def for_preset(folder: Path, data: Path, name: str) -> Path:
     assert config.model.base
     vocabularies, languages = load_vocabularies(run, config), ("en", config.data.target_language)
     sources, references = (read_lines(Multi30K(data).text(SPLITS["test"], each)) for each in languages)
-    _describe(folder, config, vocabularies, run=name, sources=sources)
+    photos = [str(Multi30K(data).photo(each)) for each in read_lines(Multi30K(data).photo_list(SPLITS["test"]))]
+    _describe(folder, config, vocabularies, run=name, sources=sources, photos=photos)
     ids = [
         [*vocabularies.prefix, *each, vocabularies.source.end_id] for each in encode_lines(vocabularies.source, sources)
     ]

@@ -90,6 +90,7 @@ decode:
   prune: 2.5
   meanings: true
   gender: true
+  gap_head: true
   split_sentences: true
   shortlist: null
   unknown: keep

@@ -8,7 +8,12 @@ import tensorflow as tf
 from mmnmt_tf.images.encoders.descriptions import embed_descriptions
 
 # SigLIP learnt these with its towers. They turn a cosine into the log-odds that a text is a photo's caption.
-_SCALE, _BIAS = 117.33, -12.93
+SCALE, _BIAS = 117.33, -12.93
+
+
+def unit_vectors(features: tf.Tensor) -> tf.Tensor:
+    """Of pooled features (N, 1, width): (N, width)."""
+    return tf.math.l2_normalize(tf.cast(features[:, 0], tf.float32), axis=1)
 
 
 class Similarity:
@@ -21,5 +26,5 @@ class Similarity:
 
     def log_odds(self, features: tf.Tensor, descriptions: tf.Tensor) -> tf.Tensor:
         """For pooled features (N, 1, width), and some descriptions' places for each: (N, K)."""
-        photos = tf.math.l2_normalize(tf.cast(features[:, 0], tf.float32), axis=1)
-        return _SCALE * tf.reduce_sum(tf.gather(self.vectors, descriptions) * photos[:, None], axis=2) + _BIAS
+        photos = unit_vectors(features)
+        return SCALE * tf.reduce_sum(tf.gather(self.vectors, descriptions) * photos[:, None], axis=2) + _BIAS

@@ -5,10 +5,10 @@ from typing import Any
 
 import tensorflow as tf
 
-from mmnmt_tf.pretrained import meaning_tables
+from mmnmt_tf.pretrained import gap_tables, meaning_tables
 from mmnmt_tf.text.real_text.masking import RealText
 from mmnmt_tf.translation.batches import stacked
-from mmnmt_tf.translation.choice.gaps import Gaps
+from mmnmt_tf.translation.choice.gaps import Gaps, plain_similarity
 from mmnmt_tf.translation.choice.meanings import MeaningChooser, Proposal
 from mmnmt_tf.translation.choice.people import GenderChooser
 from mmnmt_tf.translation.search import take_rows
@@ -27,7 +27,8 @@ class Steering:
         self._search, self.choosers = search, [MeaningChooser(words, vectors, search.masker)]
         if search.config.decode.gender:
             self.choosers.append(GenderChooser(meaning_tables.people(language), vectors, search.masker))
-        self._gaps = Gaps(search.vocabularies.gap_contexts, vectors)
+        head = gap_tables.trained_head() if search.config.decode.gap_head else plain_similarity(vectors)
+        self._gaps = Gaps(search.vocabularies.gap_contexts, head)
         self.resources = [*self._gaps.resources, *(each for chooser in self.choosers for each in chooser.resources)]
 
     def __call__(self, inputs: Inputs, **options: Any) -> tuple[Found, tf.Tensor]:
