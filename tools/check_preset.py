@@ -52,12 +52,17 @@ def check_glossary(run: str, translator: "mmnmt_tf.Translator", terms: dict[str,
         for rest, line in zip(rests, (before, after, reference), strict=True):
             words = re.findall(r"\w+|\S", line)
             rest.append(" ".join(word for word in words if not any(each in _plain(word) for each in used + usual)))
-    without, within = (sacrebleu.corpus_bleu(rest, [rests[2]], lowercase=True, force=True).score for rest in rests[:2])
+    neutral = [[" ".join(map(_without_agreement, line.split())) for line in rest] for rest in rests]
+    (without, within), (neutral_without, neutral_within) = (
+        [sacrebleu.corpus_bleu(each, [sides[2]], lowercase=True, force=True).score for each in sides[:2]]
+        for sides in (rests, neutral)
+    )
     share = 1 - len(lines) / len(cases)
     return [
         *lines,
         f"Glossary: the term appears in {share:.1%} of {len(cases)} captions.",
         f"BLEU on the rest of those: {within:.2f}, and {without:.2f} without the glossary.",
+        f"The same without the endings that agree with a noun: {neutral_within:.2f} and {neutral_without:.2f}.",
     ]
 
 
@@ -72,6 +77,13 @@ def _usual_words(before: str, after: str, used: Sequence[str]) -> list[str]:
         for word in old[start:end]
         if word[0].isupper() and len(word) > 2 and not word.startswith("Ein")
     ]
+
+
+def _without_agreement(word: str) -> str:
+    """A term of another gender rightly changes its article, its adjectives and its pronouns."""
+    if re.fullmatch("(?i)d(er|ie|as|em|en|es)", word):
+        return "d"
+    return re.sub("(?<=...)e[mnrs]?$", "", word) if word.islower() or word.startswith("Ein") else word
 
 
 def _plain(text: str) -> str:

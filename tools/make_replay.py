@@ -18,24 +18,8 @@ from mmnmt_tf.text.moses import Moses
 
 # What photo captions seldom have: negation, questions, the past, and the first and second person.
 _UNLIKE_A_CAPTION = re.compile(r"(?i)n't|\?|\b(not|never|no|i|you|we|my|your|was|were|had|will|would|said|because)\b")
-# T5 writes its unknown piece for these letters. What follows it shows which one it meant.
-_UNKNOWN = "Ǝ"
-_LETTERS = {
-    "de": {
-        "Ä": "pfel|lter|ltest|nder|rzt|gypt|rmel|rmchen|hnlich|uße|ra|rge|thiop|quat|sthet|ste(?!rr)|mter|ngst|hre",
-        "Ö": "l(?!te)|ko|ff|sterr|rtlich|fen|de|se",
-    },
-    "fr": {
-        "À": " ",
-        "Ç": "a\\b",
-        "Ê": "tre|tes",
-        "Â": "g[eé]|ne|me",
-        "œ": "ur|uf|il|uvr|ud|u",
-        "ï": "s\\b|que|f\\b|ve|land|ti|ne|wan|d",
-        "ë": "l\\b|li|n\\b",
-    },
-}
-_WITH_LETTERS = {
+_UNKNOWN = "Ǝ"  # in place of T5's unknown piece
+_WITH_FOR_LETTERS = {
     "de": "apples|oils?|older|elderly|elders|doctors|egypt|egyptian|austrian?|sleeves?|branches|public|ovens"
     "|changes|anger|era|eco|ecology|ecosystem|ethiopia|aesthetics?|opening|similar|exterior|fears",
     "fr": "hearts?|sisters?|eggs?|eye|artwork|beef|knot|corn|mosaic|thai|hawaii|christmas|israel|canoe|age|aged"
@@ -67,7 +51,7 @@ def english(titles: Sequence[str], captions: Sequence[str], language: str, count
         *some([word.capitalize() if generator.random() < 0.5 else word for word in words], 0.03),
         *lists,
     ]
-    for word in _WITH_LETTERS.get(language, "").split("|"):
+    for word in _FOR_LETTERS.get(language, "").split("|"):
         pattern = re.compile(rf"(?i)\b{word}\b")
         chosen += some([line for line in (*titles, *captions) if pattern.search(line) and len(line) < 70], 0.005)
     return list(dict.fromkeys(" ".join(line.split()) for line in chosen))
@@ -79,7 +63,9 @@ def _ordinary(line: str) -> str:
 
 
 def with_letters(translation: str, language: str) -> str:
-    for letter, following in _LETTERS.get(language, {}).items():
+    from mmnmt_tf.text.real_text.typography import LETTERS
+
+    for letter, following in LETTERS.get(language, {}).items():
         translation = re.sub(f"{_UNKNOWN}(?={following})", letter, translation)
     return translation
 

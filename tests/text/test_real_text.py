@@ -165,3 +165,9 @@ def test_french_is_spaced_quoted_and_elided_around_its_literals():
     for source, written, wanted in cases:
         found = french.restore(as_pieces(written), french.mask(tf.constant([source])))
         assert strings(found) == [wanted.replace("~", "\N{NO-BREAK SPACE}")]
+
+
+def test_a_capital_that_t5_never_learnt_follows_from_its_word(text):
+    words = "Öl Ölkanne Öltank Österreich Öffnung Ökologie Öfen Äpfel Ältere Ärztin Äste Ägypten Ärmel ÖPNV ÄLTER"
+    swapped = " ".join(word if word.isupper() else "ÄÖ"[word[0] == "Ä"] + word[1:] for word in words.split())
+    assert strings(text.restore(as_pieces(swapped, words), text.mask(tf.constant(["Words"])))) == [words] * 2

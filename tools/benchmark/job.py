@@ -56,6 +56,7 @@ def finish(**result: float) -> NoReturn:
 def finish_translating(job: Job, translations: Sequence[str], seconds: float) -> NoReturn:
     import sacrebleu
 
+    write_lines(job.folder / f"{Path(sys.argv[0]).stem}.txt", translations)  # to read afterwards
     bleu = sacrebleu.corpus_bleu(translations, [job.read("references")]).score
     finish(rate=len(translations) / seconds, cased_bleu=bleu, peak_gb=peak_memory())
 

@@ -92,6 +92,7 @@ class RealText:
         symbols = tf.where(masked.originals != "", COPIED, "")
         once = restoring.with_literals(pieces, symbols)
         lines = tf.strings.regex_replace(tf.strings.reduce_join(once, axis=2), "▁+", " ")
+        lines = typography.respelt(lines, self._target)
         lines = tf.where(masked.in_capitals[:, None], tf.strings.upper(lines, encoding="utf-8"), lines)
         lines = restoring.with_missing(lines, pieces, symbols[:, : len(PLACEHOLDERS)])
         lines = tf.where(checks.tags_are_whole(lines, masked.lines), lines, _in_all_tags(lines, masked.lines))

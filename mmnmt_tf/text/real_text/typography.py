@@ -1,4 +1,4 @@
-"""A target language's rules for spaces, quotes and elision, which a model that reads placeholders cannot follow."""
+"""A target language's rules for letters, spaces, quotes and elision, where a model cannot be relied on."""
 
 import tensorflow as tf
 
@@ -7,6 +7,22 @@ from mmnmt_tf.text.tokens import matches
 
 _BEFORE_A_VOWEL = "\x06"  # no text holds it
 _WORD_END = rf"[\pL\pN)»{''.join((*PLACEHOLDERS, *CLOSING_TAGS))}]"
+# T5 learnt one unknown piece for all these letters. So it knows what follows each, but may write another of them.
+LETTERS = {
+    "de": {
+        "Ä": r"pfel|lte|nder|rzt|gypt|rm|hn|u[ßs]|ra\b|rg|th|qu|sth|ste(?:[^r]|$)|stchen|mt|ng|hre|xt|sch",
+        "Ö": r"l(?:[^t]|t[^e]|$)|k[ou]|ff|sterr|stl|stro|rt|fen|de|sen?\b|hrchen",
+    },
+    "fr": {
+        "À": " ",
+        "Ç": r"a\b",
+        "Ê": "tre|tes",
+        "Â": "g[eé]|ne|me",
+        "œ": "u|il",
+        "ï": r"s\b|que|f\b|ve|land|ti|ne|wan|d",
+        "ë": r"l\b|li|n\b",
+    },
+}
 _SPACING = {
     "fr": [
         (r'(^|[ (\'’])["“„«] ?([^"“”„«»]*[^"“”„«» ]) ?["”“»]', "\\1«\u00a0\\2\u00a0»"),
@@ -15,6 +31,14 @@ _SPACING = {
 }
 _ELISION = {"fr": rf"(?i)(^|[ (\x{{a0}}])(?:(l)[ea]|(d|qu)e) {_BEFORE_A_VOWEL}"}
 _VOWEL_FIRST = r"(?i)[aeiouà-æè-ïò-öø-üāēīōūœ][\pL -]*"
+
+
+def respelt(lines: tf.Tensor, language: str) -> tf.Tensor:
+    """With the capital that the rest of each word asks for."""
+    capitals = {letter: rest for letter, rest in LETTERS.get(language, {}).items() if letter.isupper()}
+    for letter, rest in capitals.items():
+        lines = tf.strings.regex_replace(lines, rf"(^|\PL)[{''.join(capitals)}]({rest})", rf"\1{letter}\2")
+    return lines
 
 
 def spaced(lines: tf.Tensor, language: str) -> tf.Tensor:
