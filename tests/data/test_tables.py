@@ -33,8 +33,8 @@ def round_trip(path, content, result=RESULT):
     encoding=st.sampled_from(["utf-8", "utf-8-sig"]),
 )
 def test_what_pythons_csv_writes_comes_back(tmp_path_factory, rows, delimiter, quoting, end, title, encoding):
-    # In a TSV, a cell whose every line has a row's tabs is taken for rows with stray quotation marks.
-    assume(delimiter != "\t" or not any("\n" in cell and "\t" in cell for row in rows for cell in row))
+    # Lines that each have a whole row's delimiters are taken for rows with stray quotation marks.
+    assume(not any("\n" in "".join(row) and delimiter in "".join(row) for row in rows))
     text, header = io.StringIO(), ["id", " EN", "Image"]
     csv.writer(text, delimiter=delimiter, quoting=quoting, lineterminator=end).writerows([*title, header, *rows])
     content = text.getvalue().encode(encoding)
@@ -81,6 +81,24 @@ def test_a_broken_row_spoils_only_itself_and_loses_no_cell(tmp_path):
     assert [(record.number, bool(record.fault)) for record in records] == [(2, True), (3, True), (4, False), (6, False)]
     rows = list(csv.reader(io.StringIO(written.decode())))
     assert "quotation mark" in rows[1][4] and rows[1][1] == '"open' and "3 cells" in rows[2][4] and rows[2][6] == "b"
+
+
+@pytest.mark.parametrize("delimiter", ",;|")
+@pytest.mark.parametrize(
+    "rows", ['1,"Open,a.jpg\n2,A dog.,b.jpg\n3,A TV of 55",c.jpg', '1,"Open,a.jpg\r\n\r\n3,A TV,55"']
+)
+def test_stray_quotation_marks_that_make_a_valid_cell_are_named(tmp_path, rows, delimiter):
+    rows = rows.replace(",", delimiter)
+    content = f"id,en,image\n{rows}\n4,A cat.,d.jpg\n".replace(",", delimiter)
+    (joined, cat), written = round_trip(tmp_path / "t.csv", content.encode())
+    assert joined.number == 2 and "ends on line 4" in joined.fault and rows in written.decode()
+    assert (cat.source, cat.fault) == ("A cat.", None)
+
+
+@pytest.mark.parametrize("caption", ["A dog runs.\nIt is fast, too.", "Keywords:\ndog,cat,cow", "a,b\nc,d"])
+def test_a_caption_of_several_lines_may_hold_commas(tmp_path, caption):
+    (record,), _ = round_trip(tmp_path / "t.csv", f'id,en\n1,"{caption}"\n'.encode())
+    assert (record.source, record.fault) == (caption, None)
 
 
 def test_json_lines(tmp_path):

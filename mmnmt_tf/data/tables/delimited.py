@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import re
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -65,12 +66,27 @@ class DelimitedTable(Table):
             elif not row.quotes_match and self._delimiter != "\t" and width != 1:  # a TSV often has no quoting at all
                 fault = 'a quotation mark is out of place. Put the cell in "…", and double each " inside it.'
                 record = record._replace(fault=fault)
+            elif last := self._last_swallowed_line(row):
+                fault = (
+                    f"a quotation mark opens a cell that ends on line {last}, yet each of these lines looks like a "
+                    'whole row. If they are, put each cell that holds " in "…", and double the " inside it. If they '
+                    f"are one cell, put a space after each {self._delimiter!r} in it."
+                )
+                record = record._replace(fault=fault)
             elif width and any(cell.strip() for cell in row.cells[width:]):
                 fix = f'Put a cell that holds {self._delimiter!r} in "…".'
                 others = "the header" if self.header else "most rows"
                 fault = f"this has {len(row.cells)} cells, and {others} {width}. {fix}"
                 record = record._replace(fault=fault)
             yield record
+
+    def _last_swallowed_line(self, row: _Row) -> int | None:
+        """Two stray quotation marks make one valid cell of several rows. In prose, a space follows each comma."""
+        lines, width = re.split(r"\r\n?|\n", without_end(row.text)), self._width or len(row.cells)
+        if len(lines) == 1 or width == 1:
+            return None
+        delimiters = {line.count(self._delimiter) - line.count(f"{self._delimiter} ") for line in lines if line}
+        return row.number + len(lines) - 1 if delimiters == {width - 1} else None
 
     def write(self, chunks: Chunks, file: IO[bytes], ending: str) -> None:
         mark = BYTE_ORDER_MARK if ending == ".csv" else self._mark  # without it, Excel takes UTF-8 for a code page
