@@ -100,7 +100,7 @@ class Translator:
     def n_best(
         self,
         sentences: Sequence[str],
-        images: Images | None,
+        images: Images | LineFeatures | None,
         n: int,
         *,
         beam: int | None = None,
@@ -151,7 +151,7 @@ class Translator:
 
     # The rest is for this package, and works on tokenised lines.
 
-    def prepare(self, sentences: Sequence[str], images: Images | None) -> tuple[list[str], LineFeatures]:
+    def prepare(self, sentences: Sequence[str], images: Images | LineFeatures | None) -> tuple[list[str], LineFeatures]:
         if not hasattr(sentences, "__iter__") or any(
             isinstance(each, str | bytes | os.PathLike | Image.Image) for each in (sentences, images)
         ):
@@ -160,7 +160,9 @@ class Translator:
         lines = tokenize_lines(pipeline.source_tokenizer, sentences, line_of("The sentences"))
         check_pieces(pipeline.vocabularies.source.lengths(lines), line_of("The sentences"))
         features = LineFeatures.none(len(lines))
-        if pipeline.multimodal and images is not None:
+        if isinstance(images, LineFeatures):
+            features = images
+        elif pipeline.multimodal and images is not None:
             check_aligned({"sentences": len(lines), "images": len(images)})
             features = self.photo_inputs.features(images)
         without = [number for number, line in enumerate(lines, 1) if line and features.rows[number - 1] < 0]

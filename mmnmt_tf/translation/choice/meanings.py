@@ -91,6 +91,16 @@ class MeaningChooser:
         leads = tf.math.unsorted_segment_sum(tf.where(is_hinted, lead, 0.0), evidence.sentence, tokens.line_count)
         return Proposal(text, leads, join_groups(notes, evidence.sentence, tokens.line_count))
 
+    def settled(self, inputs: Inputs, translations: tf.Tensor) -> tf.Tensor:
+        """Notes, as a proposal's, on each word that the translation gives the meaning which the photo clearly shows."""
+        lexed = lex(inputs.lines, self.text.alphabet)
+        evidence = self._evidence(lexed.tokens, self._finder.find(lexed).term, translations, inputs.features)
+        best, ranked = tf.math.top_k(evidence.log_odds, 2)
+        is_clear = (best[:, 0] >= self.thresholds.shown) & (best[:, 0] - best[:, 1] >= self.thresholds.lead)
+        agrees = tf.gather(inputs.has_photo, evidence.sentence) & is_clear & (ranked[:, 0] == evidence.written)
+        notes = tf.where(agrees, self._notes(evidence, tf.gather(self._usual, evidence.meanings)), "")
+        return join_groups(notes, evidence.sentence, lexed.tokens.line_count)
+
     def adjectives(self, meanings: tf.Tensor) -> tf.Tensor:
         """For each chosen meaning, an English word that goes before the noun in place of a hint, or ""."""
         return tf.fill(tf.shape(meanings), "")
