@@ -20,6 +20,7 @@ setup(
         "mmnmt_tf": ["py.typed", "pretrained/*/*"],
         "mmnmt_tf.configs": ["*.yaml", "grids/*.yaml"],
         "mmnmt_tf.serving": ["page/*"],
+        "mmnmt_tf.text.review": ["words/*"],
     },
     install_requires=[
         "tensorflow>=2.22,<2.23",
