@@ -1,6 +1,7 @@
 """Puts each kind of error into Multi30K's references by script, and prints the share that review flags.
 
-An error counts as found only if a note of its own kind is new. Choose thresholds and words with `--split train`.
+An error counts as found only if a note of its own kind is new. Choose thresholds and words with `--split train`,
+which takes the first pairs, after `learn_review_words.py --hold-out` has left those out.
 """
 
 import argparse
@@ -25,7 +26,7 @@ class Words(NamedTuple):
     negated: str
     negation: str  # a pattern
     numbers: list[str]
-    beside: str
+    before_a_name: list[str]
     terms: dict[str, str]
 
 
@@ -35,7 +36,7 @@ WORDS = {
         r"\1 nicht",
         r"\b(nicht|kein\w*|ohne) ",
         ["zwei", "drei", "vier", "fünf", "sechs", "sieben", "acht", "zehn", "vierzehn"],
-        "neben",
+        ["neben", "mit", "für", "vor", "und"],
         {"dog": "Hund", "guitar": "Gitarre", "beach": "Strand", "table": "Tisch", "snow": "Schnee"},
     ),
     "fr": Words(
@@ -43,11 +44,15 @@ WORDS = {
         r"ne \1 pas",
         r"\b(sans |ne |n'|pas )",
         ["deux", "trois", "quatre", "cinq", "six", "sept", "huit", "dix", "quatorze"],
-        "près de",
+        ["près de", "avec", "pour", "devant", "et"],
         {"dog": "chien", "guitar": "guitare", "beach": "plage", "table": "table", "snow": "neige"},
     ),
 }
-FIRST_NAMES = ["Marta", "Kenji", "Olivia", "Ahmed", "Priya", "Lars", "Chloe", "Diego", "Ingrid", "Tom"]
+FIRST_NAMES = """
+Marta Kenji Olivia Ahmed Priya Lars Chloe Diego Ingrid Tom James Mary Robert Patricia John Jennifer Michael Linda David
+Elizabeth William Barbara Richard Susan Joseph Jessica Thomas Sarah Peter Ursula Wolfgang Monika Jürgen Sabine Pierre
+Camille Giulia Mateo Olga Fatima
+""".split()  # noqa: SIM905
 LAST_NAMES = ["Kowalczyk", "Tanaka", "Smith", "Okafor", "Patel", "Lindqvist", "Baker", "Alvarez", "Nguyen", "Brown"]
 TAGS = ["<br>", "{name}", "%s", "#summer", "@studio", "https://example.org/a", "&amp;"]
 
@@ -86,10 +91,10 @@ class Spoiler:
         return f"{source.rstrip('. ')} next to {name}.", target
 
     def full_name_put_in(self, source: str, target: str) -> Pair | None:
-        return source, f"{target.rstrip('. ')} {self.words.beside} {self._full_name()}."
+        return source, self._with_name(target, self._full_name())
 
     def first_name_put_in(self, source: str, target: str) -> Pair | None:
-        return source, f"{target.rstrip('. ')} {self.words.beside} {self.draw.choice(FIRST_NAMES)}."
+        return source, self._with_name(target, self.draw.choice(FIRST_NAMES))
 
     def tag_taken_out(self, source: str, target: str) -> Pair | None:
         return self._inserted(source, self.draw.choice(TAGS)), target
@@ -126,6 +131,9 @@ class Spoiler:
         words = target.split()
         end = self.draw.randint(1, len(words))
         return source, " ".join(words[:end] + words[max(0, end - self.draw.randint(1, 4)) :])
+
+    def _with_name(self, text: str, name: str) -> str:
+        return f"{text.rstrip('. ')} {self.draw.choice(self.words.before_a_name)} {name}."
 
     def _full_name(self) -> str:
         return f"{self.draw.choice(FIRST_NAMES)} {self.draw.choice(LAST_NAMES)}"
@@ -191,11 +199,11 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="Multi30K's folder")
     parser.add_argument("--language", choices=WORDS, default="de")
     parser.add_argument("--split", choices=["train", "val"], default="val")
-    parser.add_argument("--most", type=int, default=2000, help="pairs, drawn from the split")
+    parser.add_argument("--most", type=int, default=2000, help="pairs")
     flags = parser.parse_args()
     sides = (read_lines(Multi30K(flags.data).text(flags.split, language)) for language in ("en", flags.language))
     pairs = [pair for pair in zip(*sides, strict=True) if all(pair)]
-    measure(random.Random(0).sample(pairs, min(flags.most, len(pairs))), flags.language)
+    measure(pairs[: flags.most], flags.language)
 
 
 if __name__ == "__main__":

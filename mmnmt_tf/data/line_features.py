@@ -25,6 +25,13 @@ class LineFeatures(NamedTuple):
         """For a `fetch` that numbers only the photos that are present."""
         return cls(np.where(present, np.cumsum(present) - 1, -1), fetch)
 
+    def held(self) -> "LineFeatures":
+        """Fetched once, to be taken several times."""
+        present = self.rows >= 0
+        if self.fetch is None or not present.any():
+            return self
+        return self.packed(present.tolist(), self.fetch(self.rows[present]).__getitem__)
+
     def take(self, sentences: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
         """Features, and which sentences have any. Sentence -1 is a filler."""
         rows = np.where(sentences >= 0, self.rows[sentences], -1)

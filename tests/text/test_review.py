@@ -4,7 +4,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from mmnmt_tf.data.multi30k import Multi30K
 from mmnmt_tf.errors import InputError
+from mmnmt_tf.pretrained.meaning_tables import Meaning
+from mmnmt_tf.text.lines import read_lines
 from mmnmt_tf.text.review import review
 
 
@@ -23,6 +26,8 @@ from mmnmt_tf.text.review import review
         ("de", "A woman who feeds the cat.", "Eine Frau, die die Katze füttert."),
         ("de", "a man in jeans on a skateboard .", "ein mann in jeans auf einem skateboard ."),
         ("fr", "Ninety-seven people don't see Marta.", "Quatre-vingt-dix-sept personnes ne voient pas Marta."),
+        ("de", "A man in a hat on artificial turf.", "Ein Mann mit Strohhut auf Kunstrasen."),
+        ("fr", "A man in a t-shirt plays beach volleyball.", "Un homme en t-shirt joue au beach-volley."),
         ("fr", "An orange table in a parking lot.", "Une table orange dans un parking."),
         ("cs", "Two dogs do not run.", "Dva psi neběží."),
     ],
@@ -41,6 +46,9 @@ def test_a_good_translation_gets_no_note(language, source, translation):
         ("de", "A .5 litre bottle.", "Eine 5-Liter-Flasche.", ["number lost: 0.5", "number added: 5"]),
         ("de", "A view of Oslo at night.", "Ein Blick auf die Stadt bei Nacht.", ["name lost: Oslo"]),
         ("de", "A man with a friend.", "Ein Mann mit Tom Baker.", ["name added: Tom Baker"]),
+        ("de", "A man with a friend.", "Ein Mann mit Gustav.", ["name added: Gustav"]),
+        ("fr", "A boy near a fountain.", "Un garçon près d'une fountain.", ["left in English: fountain"]),
+        ("fr", "A boy on the beach.", "Un garçon sur la beach.", ["left in English: beach"]),
         ("fr", "A man with a friend.", "Un homme avec Tom.", ["name added: Tom"]),
         ("de", "A <b>dog</b> for {name}.", "Ein <b>Hund für #du.", ["tag lost: </b>, {name}", "tag added: #du"]),
         ("de", "A man holds a ladle.", "Ein Mann hält eine ladle.", ["left in English: ladle"]),
@@ -68,9 +76,33 @@ def test_a_glossary_term_may_be_inflected_and_overrules_other_checks():
     assert review(*zip(*pairs, strict=True), glossary=glossary) == list(pairs.values())
 
 
-def test_scores_and_ready_made_notes():
-    found = review(["A bat."] * 2, ["Ein Schläger."] * 2, scores=[-3.0, -0.2], notes=[["ambiguous: bat"], []])
-    assert found == [["low confidence", "ambiguous: bat"], []]
+def test_a_low_score_is_noted():
+    assert review(["A dog."] * 3, ["Ein Hund."] * 3, scores=[-3.0, -0.2, None]) == [["low confidence"], [], []]
+
+
+@pytest.mark.parametrize(
+    ("source", "translation", "options", "word"),
+    [
+        ("A bat in the air.", "Ein Schläger in der Luft.", {}, "bat"),
+        ("Two cranes at dusk.", "Zwei Kräne in der Dämmerung.", {}, "crane"),
+        ("A bat in a cave.", "Ein Schläger in einer Höhle.", {}, "bat"),
+        ("A bat in a cave.", "Eine Fledermaus in einer Höhle.", {}, None),
+        ("He is swinging a bat.", "Er schwingt einen Schläger.", {}, None),
+        ("They bat well.", "Sie treffen gut.", {}, None),
+        ("A dog at a table.", "Ein Hund an einem Tisch.", {}, None),
+        ("A bat in the air.", "Ein Schläger in der Luft.", {"settled": [["bat"]]}, None),
+        ("A bat in the air.", "Eine Keule in der Luft.", {"glossary": {"bat": "Keule"}}, None),
+        ("A dog.", "Ein Hund.", {"glossary": {"dog": [Meaning([each], "", []) for each in ("Hund", "Bock")]}}, "dog"),
+    ],
+)
+def test_an_ambiguous_noun_is_noted_unless_something_settles_it(source, translation, options, word):
+    assert review([source], [translation], **options) == [[f"ambiguous: {word}"] if word else []]
+
+
+@pytest.mark.parametrize("language", ["de", "fr"])
+def test_few_references_are_flagged(multi30k, language):
+    sides = [read_lines(Multi30K(multi30k).text("val", code)) for code in ("en", language)]
+    assert sum(map(bool, review(*sides, ("en", language)))) <= 0.05 * len(sides[0])
 
 
 @pytest.mark.parametrize(("sources", "translations"), [("a", "b"), (["a"], []), (["a"], [None])])

@@ -5,7 +5,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from mmnmt_tf.text.review.language import UNKNOWN, WORD, Text, plain
+from mmnmt_tf.text.review.language import UNKNOWN, WORD, Language, Text, plain
+from mmnmt_tf.text.review.lexicons import is_word_of, words_of
 from mmnmt_tf.text.review.numbers import possible_numbers, stated_numbers
 
 # Set on Multi30K's training pairs, with tools/check_review.py.
@@ -51,7 +52,9 @@ def untranslated(source: Text, translation: Text) -> Iterator[str]:
     ours, theirs = source.language, translation.language
     if theirs is UNKNOWN or ours is theirs:
         return
-    written = WORD.findall(_QUOTED.sub(" ", translation.prose))
+    written = WORD.findall(
+        re.sub(rf"(?i){_QUOTED.pattern}|\b(?:{theirs.borrowed_phrases})s?\b", " ", translation.prose)
+    )
     is_title = _is_title(source)
     candidates = {plain(word) for word in WORD.findall(source.prose) if word.islower() or is_title}
     copied_in_pairs = {word for pair in set(pairwise(source.words)) & set(pairwise(written)) for word in pair}
@@ -64,7 +67,10 @@ def untranslated(source: Text, translation: Text) -> Iterator[str]:
             return True
         if theirs.capitalises_nouns:  # a borrowed noun has got its capital, unless the model writes none
             return word.islower() and not translation.prose.islower()
-        return word.islower() and (word in copied_in_pairs or bool(re.fullmatch(ours.own_spelling, word)))
+        is_only_ours = word in words_of(ours.code) and not _is_among(word, words_of(theirs.code))
+        return word.islower() and (
+            is_only_ours or word in copied_in_pairs or bool(re.fullmatch(ours.own_spelling, word))
+        )
 
     yield from _note(f"left in {ours.name or 'the source language'}", filter(is_left, written))
 
@@ -100,17 +106,25 @@ def _names(text: Text, other: Text) -> list[str]:
     if _is_title(text) or _is_title(other):
         return []
     prose, language = _QUOTED.sub(".", text.prose), text.language
-    if language.capitalises_nouns:  # but two nouns seldom follow a preposition
-        triples = re.findall(r"\b(?=(\w+) ([^\W\d_]+) ([^\W\d_]+)\b)", prose)
-        return [
-            f"{a} {b}" for word, a, b in triples if plain(word) in language.before_names and a.istitle() and b.istitle()
-        ]
+    if language.capitalises_nouns:
+        return list(_names_among_nouns(prose, language))
     capitalised = (word for word in _INSIDE_SENTENCE.findall(prose) if word[0].isupper())
     return [
         word
         for word in capitalised
         if not (_is_among(plain(word), language.common_words) or re.fullmatch(language.translated_names, plain(word)))
     ]
+
+
+def _names_among_nouns(prose: str, language: Language) -> Iterator[str]:
+    """What follows a preposition with no article: two words with capitals, or one that is no noun that we know."""
+    for before, first, second in re.findall(r"\b(?=(\w+) ([^\W\d_]+)\b(?!-)(?: ([^\W\d_]+)\b)?)", prose):
+        if plain(before) not in language.before_names or not first.istitle():
+            continue
+        if second.istitle():
+            yield f"{first} {second}"
+        elif not (is_word_of(language.code, first) or re.fullmatch(language.noun_spelling, first.lower())):
+            yield first
 
 
 def _is_title(text: Text) -> bool:

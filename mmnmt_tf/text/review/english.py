@@ -39,6 +39,7 @@ university shepherd mom dad autumn fall team
 """
 
 ENGLISH = Language(
+    code="en",
     name="English",
     negation=any_of(r"not no(?!\.\s?\d) never without none nobody nothing nowhere neither cannot \w+n't"),
     implied_negation=any_of(

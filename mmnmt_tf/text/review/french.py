@@ -9,16 +9,16 @@ _TEENS = counting("dix onze douze treize quatorze quinze seize", 10) | compounds
 _TENS = counting("vingt trente quarante cinquante soixante", 20, 10) | {"quatre vingt": 80}
 
 _BORROWED = """
-as or but are the pants pull face top short long large baby male front rock stand boot cake ball chair coat sit lit pose
-couple stick race show hit kick lie use laid shirt sweat bowl skateboard snowboard wakeboard kitesurf football foot
-baseball softball parking camping shopping jogging bowling rafting smoking piercing curling string karting footing
-building ring sandwich clown cowboy cow boy wagon tramway scooter frisbee jeep cookie zoo pom kiwi web week western
-flash paintball bulldog pitbull rottweiler chow snow fast food hot dog bmx tee sweatshirt cheerleader halloween swing
-kickboxing snowboarder snorkeling fairway igloo zoom wok brownie blues note truck beach kayak ski parka hockey rugby
-park jean skate match jockey roller derby dreadlocks cricket quarterback rocker punk biker buggy trench steak
+but pull face short long rock stand boot pose couple show lie use laid sweat bowl skateboard snowboard wakeboard
+kitesurf football baseball softball parking camping shopping jogging bowling rafting piercing curling string karting
+footing ring sandwich clown cowboy wagon tramway scooter frisbee jeep cookie zoo pom kiwi web week western flash
+paintball bulldog pitbull rottweiler chow bmx tee cheerleader halloween kickboxing snowboarder snorkeling fairway igloo
+zoom wok brownie blues note kayak ski parka hockey rugby jean skate match jockey roller derby dreadlocks cricket
+quarterback rocker punk biker buggy trench steak
 """
 
 FRENCH = Language(
+    code="fr",
     name="French",
     length=1.17,
     negation=any_of(r"ne n(?=') sans jamais aucune? rien non pas(?=\sde\b|\sd')"),
@@ -45,6 +45,10 @@ FRENCH = Language(
         "douzaine": 12,
     },
     borrowed_words=words(_BORROWED),
+    borrowed_phrases=any_of(
+        r"""(?:t|tee|sweat).shirt beach.(?:volley|soccer) skate.park snow.park fast.food food.truck monster.truck
+        hot.dog cow.boy baby.(?:foot|sitter)"""
+    ),
     translated_names=any_of(
         r"""noel paques pere dieu etats unis \w+(?:ie|ique|ais|aise|ois|oise|ien|ienne|ain|aine)s?
         noire?s? blanc(?:he)?s? nord sud est ouest moyen orient jeux vtt afro japon

@@ -13,6 +13,7 @@ fall halt ski short show drink truck rock shop blues bike kid parallel mobile de
 """
 
 GERMAN = Language(
+    code="de",
     name="German",
     length=1.15,
     negation=any_of(r"nicht nichts kein\w* nie niemals niemand\w* nirgend\w* ohne weder nein"),
@@ -39,6 +40,7 @@ GERMAN = Language(
     },
     borrowed_words=words(_BORROWED),
     capitalises_nouns=True,
-    before_names=words("in an auf aus bei mit nach neben von vor hinter fur uber gegen namens"),
+    before_names=words("in an auf aus bei mit nach neben von vor hinter fur uber gegen namens und"),
+    noun_spelling=r"\w{10,}|\w*(?:[äß]|sch|pf)\w*|\w{5,}e[rl]?n|\w{3,}(?:ung|[hk]eit|ion|tät|nis|tum|mus|ing)",
     may_double=words("der die das den dem sie"),
 )

@@ -20,6 +20,7 @@ WORD = re.compile(r"[^\W\d_]+")
 class Language:
     """All words are written as `plain` gives them. A pattern must match a whole word."""
 
+    code: str = ""
     name: str = ""
     length: float = 1.0  # of a translation into it, beside the English, in characters
     negation: str = NEVER
@@ -29,9 +30,11 @@ class Language:
     common_words: frozenset[str] = frozenset()  # that no translation should keep
     own_spelling: str = NEVER  # of rarer words that none should keep
     borrowed_words: frozenset[str] = frozenset()  # that look English, and are its own too
+    borrowed_phrases: str = NEVER  # whose words, alone, are not
     translated_names: str = NEVER  # words with a capital that change between languages
     capitalises_nouns: bool = False
     before_names: frozenset[str] = frozenset()  # where nouns have capitals: prepositions
+    noun_spelling: str = NEVER  # likewise: of rarer nouns, and seldom of names
     may_double: frozenset[str] = frozenset()
 
 

@@ -48,7 +48,7 @@ def translate_lines(job: Job, sources: Sources) -> None:
 
     origin = (sources.source or sys.stdin.buffer) if sources.text is None else None
     features = images if isinstance(images, FeatureStore) else None
-    job.run(Task(origin, rows, write, features, skips_repeats=False))
+    job.run(Task(origin, rows, write, features, reviewed=False))
 
 
 def translate_table(job: Job, path: Path, columns: ColumnFlags, image_dir: Path | None, encoding: str | None) -> None:

@@ -17,7 +17,7 @@ from mmnmt_tf.pretrained import meaning_tables
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.runtime import without_graphs
 from mmnmt_tf.storage import digest, file_stamp
-from mmnmt_tf.translation.glossary import Entries, fixed_terms, glossary_for
+from mmnmt_tf.translation.glossary import Entries, glossary_for
 from mmnmt_tf.translation.jobs.journal import Found, Translate, Translation, resuming
 from mmnmt_tf.translation.jobs.repeats import once_each
 from mmnmt_tf.translation.jobs.results import Reviewer
@@ -39,7 +39,7 @@ class Task:
     rows: Callable[[], Iterator[Row | None]]  # from the first, at each call
     write: Callable[[Iterable[Translated], IO[bytes]], None]
     features: FeatureStore | None = None
-    skips_repeats: bool = True  # and blanks
+    reviewed: bool = True  # all but plain lines. Such a task also skips repeats and blanks.
 
 
 @dataclass
@@ -63,7 +63,7 @@ class Job:
         with ExitStack() as stack:
             file = stack.enter_context(safe_output(self.out))
             translate: Translate = partial(self._translate, task)
-            if task.skips_repeats:
+            if task.reviewed:
                 translate = once_each(translate, by_photo=checker.reads_photos)
             if journal:
                 translate = stack.enter_context(resuming(translate, journal, name, like=file))
@@ -82,8 +82,7 @@ class Job:
 
     @cached_property
     def reviewer(self) -> Reviewer:
-        data = self.configs[0].data
-        return Reviewer((data.source_language, data.target_language), fixed_terms(self._terms or {}))
+        return Reviewer(self.configs[0], self._terms)
 
     @cached_property
     def configs(self) -> list[Config]:
@@ -102,10 +101,13 @@ class Job:
     def _translate(self, task: Task, rows: list[Row]) -> list[Found]:
         store, translator = task.features, self._translator
         images = [row.photo for row in rows] if store is None else store.part([row.record.number - 1 for row in rows])
+        sentences, search = [row.record.source for row in rows], {"batch_size": self.batch_size, **self._search}
         with without_graphs() if task.origin is None else nullcontext():
-            found = translator.n_best(
-                [row.record.source for row in rows], images, batch_size=self.batch_size, **self._search
-            )
+            if task.reviewed and self.configs[0].decode.meanings:
+                from mmnmt_tf.translation.jobs.settling import with_settled_words  # it imports TensorFlow
+
+                return with_settled_words(translator, sentences, images, **search)
+            found = translator.n_best(sentences, images, **search)
         return [[Translation(*each) for each in hypotheses] for hypotheses in found]
 
     def _name(self, task: Task) -> str:

@@ -25,7 +25,7 @@ _START = b'{"mmnmt": "finished rows", '
 class Translation(NamedTuple):
     text: str
     score: float
-    notes: Sequence[str] = ()  # for review: what only the translator can know
+    settled: Sequence[str] = ()  # for review: the words whose meaning the photo shows
 
 
 Found = list[Translation]  # a row's, best first

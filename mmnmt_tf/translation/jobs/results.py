@@ -2,10 +2,11 @@
 
 import logging
 from collections import Counter
-from collections.abc import Mapping
 
+from mmnmt_tf.config import Config
 from mmnmt_tf.data.tables import Result
-from mmnmt_tf.text.review import kind_of, review
+from mmnmt_tf.text.review import kind_of, low_score_of, review
+from mmnmt_tf.translation.glossary import Entries
 from mmnmt_tf.translation.jobs.rows import Row
 from mmnmt_tf.translation.jobs.running import Translated
 
@@ -15,8 +16,8 @@ Results = list[tuple[Row, Result]]
 
 
 class Reviewer:
-    def __init__(self, languages: tuple[str, str], glossary: Mapping[str, str] | None) -> None:
-        self._languages, self._glossary = languages, glossary
+    def __init__(self, config: Config, glossary: Entries | None) -> None:
+        self._config, self._glossary = config, glossary
         self._reviewed, self._flagged, self._kinds = 0, 0, Counter[str]()
 
     def results(self, chunk: Translated) -> Results:
@@ -24,10 +25,11 @@ class Reviewer:
         notes = review(
             [row.record.source for row, found in chunk if found],
             [each.text for each in best],
-            self._languages,
+            (self._config.data.source_language, self._config.data.target_language),
             glossary=self._glossary,
             scores=[each.score for each in best],
-            notes=[each.notes for each in best],
+            low_score=low_score_of(self._config),
+            settled=[each.settled for each in best],
         )
         self._reviewed += len(notes)
         self._flagged += sum(map(bool, notes))
