@@ -1,5 +1,7 @@
 """Reads a user's terms and their translations from a table of any kind."""
 
+import itertools
+import logging
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,9 +10,13 @@ from mmnmt_tf.data.tables import Cells, Layout, Record, open_table
 from mmnmt_tf.data.tables.text_files import WrongEncoding
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.pretrained.meaning_tables import Meaning
+from mmnmt_tf.text.review.lexicons import leaning
 from mmnmt_tf.text.tokenizers import Lossless
 
+log = logging.getLogger(__name__)
+
 _MOST_CHARACTERS = 1000
+_ROWS_TO_JUDGE = 200
 _HEADINGS = {
     "source": ("source", "source term", "term", "original", "begriff", "quelle", "terme"),
     "target": ("target", "target term", "translation", "übersetzung", "ziel", "traduction", "cible"),
@@ -33,6 +39,8 @@ def read_glossary(path: Path, languages: tuple[str, str]) -> dict[str, str | lis
         records = list(table.records())
     except WrongEncoding as error:  # --encoding is for the table alone
         raise InputError(f"{error.place}: this is not UTF-8 text. Save a glossary as CSV UTF-8, or as .xlsx.") from None
+    if not table.header:
+        records = _facing_forward(_below_title(records, f"{path}, {table.unit}", languages), path, languages)
     may_have_notes = table.header or _starts_with_two_sides([record for record in records if record.source])
     entries: dict[str, tuple[str, list[Meaning]]] = {}
     described = [place for place, cell in enumerate(table.header or []) if _plain(cell).lower() == "description"]
@@ -66,10 +74,42 @@ def read_glossary(path: Path, languages: tuple[str, str]) -> dict[str, str | lis
     return {term: each if len(each) > 1 else each[0].translations[0] for term, each in entries.values()}
 
 
+def _below_title(records: list[Record], origin: str, languages: tuple[str, str]) -> list[Record]:
+    """A row with one cell could as well be a term that lacks its translation, so a title must be set apart."""
+    above = list(itertools.takewhile(lambda record: not _plain(record.target), records))
+    if len(above) == len(records) or not any(_plain(record.source) for record in above):
+        return records
+    if (last := above[-1]).source.strip()[:1] not in ("", "#"):
+        raise InputError(
+            f"{origin} {last.number}: this has no translation. If it is a title, put an empty row or a header, such as "
+            f"{', '.join(languages)}, below it. If it is a term, add a tab or a comma, and its translation."
+        )
+    log.warning(f"{origin} {last.number + 1}: the terms start here. What stands above is taken for a title.")
+    return records[len(above) :]
+
+
+def _facing_forward(records: list[Record], path: Path, languages: tuple[str, str]) -> list[Record]:
+    """Turns the two columns if their words clearly say so. A name or a loan word alone does not."""
+    signs = [
+        sign
+        for record in records[:_ROWS_TO_JUDGE]
+        if record.source.lower() != record.target.lower()
+        for sign in (leaning(record.source[:200], *languages), -leaning(record.target[:200], *languages))
+    ]
+    forward, backward = sum(sign > 0 for sign in signs), sum(sign < 0 for sign in signs)
+    if backward < 2 or backward <= 3 * forward:
+        return records
+    log.warning(
+        f"{path} has no header, and by its words the columns are {', '.join(languages[::-1])}. They are read so. "
+        f"If that is wrong, add the header {', '.join(languages)}."
+    )
+    return [record._replace(source=record.target, target=record.source) for record in records]
+
+
 def _starts_with_two_sides(records: Sequence[Record]) -> bool:
     """A third cell is no note if a stray comma has made it, or if the first column only numbers the rows."""
     same_width = len(records) > 1 and len({len(record.cells) for record in records}) == 1
-    return same_width and not records[-1].source.strip().isdigit()
+    return same_width and not records[-1].cells[0].strip().isdigit()
 
 
 class _TermColumns(Layout):
