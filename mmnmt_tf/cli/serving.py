@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from mmnmt_tf.cli import options
-from mmnmt_tf.cli.sources import load_translator
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.runtime import start_tensorflow
+from mmnmt_tf.translation.jobs.sources import translator_with_terms
 
 
 @click.command()
@@ -20,13 +20,15 @@ from mmnmt_tf.runtime import start_tensorflow
 def export(runs: tuple[Path, ...], out: Path, beam: int | None, glossary: Path | None, gender: bool) -> None:
     """Write a SavedModel that takes raw text and encoded photos."""
     from mmnmt_tf.runs.folder import RunFolder
+    from mmnmt_tf.translation.glossary import glossary_for
 
     for run in runs:
         RunFolder(run).config()
-    translator = load_translator(runs, glossary, gender)
+    terms = glossary_for(RunFolder(runs[0]), glossary)
+    start_tensorflow()
     from mmnmt_tf.export.writer import write_export
 
-    options.print_lines([str(write_export(translator, out, beam))])
+    options.print_lines([str(write_export(lambda: translator_with_terms(runs, terms, gender), out, beam))])
 
 
 @click.command()

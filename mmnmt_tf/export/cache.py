@@ -11,7 +11,7 @@ from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.storage import cache_dir, digest, file_stamp, mark_used
 
 # Raise this with any change to the exported graph.
-_GRAPH_VERSION = 3
+_GRAPH_VERSION = 4
 
 
 def cached_export(run: RunFolder, plugins: Sequence[Path] = ()) -> Path:
@@ -25,7 +25,7 @@ def cached_export(run: RunFolder, plugins: Sequence[Path] = ()) -> Path:
 
 
 def _export_in_own_process(run: RunFolder, out: Path, plugins: Sequence[Path]) -> None:
-    """Exporting holds the model twice, and TensorFlow never gives that memory back."""
+    """TensorFlow never gives back the memory that exporting has used."""
     # With -P, a folder named like a package where the user stands is not imported.
     command = [sys.executable, "-P", "-m", "mmnmt_tf", *(f"--plugin={path}" for path in plugins)]
     status = subprocess.run([*command, "export", f"--out={out}", "--", run.path], stdout=subprocess.DEVNULL).returncode

@@ -79,6 +79,7 @@ class Signatures:
         outputs = {"source_tokens": source, "target_tokens": target, "word_attention": weights["words"]}
         if self.pipeline.steering:
             outputs["photo_choices"] = choices
+            outputs["photo_settled"] = self.pipeline.steering.choosers[0].settled(inputs, found.lines[:, 0])
         rows, seen = tf.size(inputs.lines), tf.cast(inputs.has_photo, tf.float32)[:, None]
         if "image" in weights:
             shape = [rows, tf.shape(target)[1], *self._shape[:2]]
@@ -91,7 +92,7 @@ class Signatures:
         return {"translation": self._detokenize(found.lines[:, 0]), "score": found.scores[:, 0]}
 
     def _lines(self, text: tf.Tensor) -> tf.Tensor:
-        too_long = f"A sentence is over the limit of {MAX_TOKENS} tokens or {MAX_CHARACTERS:,} characters."
+        too_long = f"A sentence is over the limit of {MAX_TOKENS} tokens or {MAX_CHARACTERS:,} characters. Shorten it."
         lines = self._tokenize(_checked(text, tf.strings.length(text, unit="UTF8_CHAR") <= MAX_CHARACTERS, too_long))
         lines = _checked(lines, tf.strings.split(lines).row_lengths() <= MAX_TOKENS, too_long)
         pieces = self.pipeline.vocabularies.source.encode(lines).row_lengths()

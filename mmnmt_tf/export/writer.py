@@ -1,11 +1,12 @@
 """Writes runs as a SavedModel in TensorFlow Serving's numbered layout, and checks it before it appears."""
 
 import errno
+import gc
 import io
 import logging
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -19,11 +20,12 @@ from mmnmt_tf.export.warmup import write_warmup_requests
 from mmnmt_tf.images.extractor import Extractor
 from mmnmt_tf.runtime import native_notices_hidden
 from mmnmt_tf.storage import move_into_place, write_json
+from mmnmt_tf.text.review import low_score_of
 from mmnmt_tf.text.sentences import MAX_PIECES, MAX_TOKENS
 from mmnmt_tf.text.symbols import COPIED
 from mmnmt_tf.translation.batches import fits, working_bytes
 from mmnmt_tf.translation.pipeline import Pipeline
-from mmnmt_tf.translation.translator import Translator
+from mmnmt_tf.translation.translator import Hypothesis, Translator
 
 log = logging.getLogger(__name__)
 
@@ -31,8 +33,9 @@ FORMAT_VERSION = 1
 Requests = Mapping[str, Mapping[str, tf.Tensor]]  # each signature's inputs
 
 
-def write_export(translator: Translator, out: Path, beam: int | None = None) -> Path:
-    """Add the next version to `out`, and return its folder."""
+def write_export(load: Callable[[], Translator], out: Path, beam: int | None = None) -> Path:
+    """Add the next version to `out`, and return its folder. It loads the run itself, so that it can let go of it."""
+    translator = load()
     out.mkdir(parents=True, exist_ok=True)
     with FileLock(out / ".lock"):
         # With the lock held, these can only be what a killed export left.
@@ -41,7 +44,10 @@ def write_export(translator: Translator, out: Path, beam: int | None = None) -> 
         # A running server watches for numbered folders, so this one gets its number last.
         aside = out / ".partial.model"
         try:
-            _write(translator, aside, beam or translator.pipeline.config.decode.beam)
+            requests, expected = _write(translator, aside, beam or translator.pipeline.config.decode.beam)
+            del translator  # the export's copy of the weights takes its place in memory
+            gc.collect()
+            _check(aside, requests, expected)
             numbers = [int(path.name) for path in out.iterdir() if path.name.isdecimal()]
             move_into_place(aside, folder := out / str(max(numbers, default=0) + 1))
             return folder
@@ -54,24 +60,29 @@ def write_export(translator: Translator, out: Path, beam: int | None = None) -> 
             shutil.rmtree(aside, ignore_errors=True)
 
 
-def _write(translator: Translator, folder: Path, beam: int) -> None:
+def _write(translator: Translator, folder: Path, beam: int) -> tuple[Requests, list[Hypothesis]]:
+    """Returns sample requests, and the run's own answer to them."""
     pipeline, photos = translator.pipeline, translator.photo_inputs
     weights = photos.weights() if pipeline.multimodal and photos.can_read_photos() else None
     if pipeline.multimodal and weights is None:
         log.warning("The origin of the training features is unknown, so this export takes features and refuses photos.")
+    requests = _sample_requests(pipeline, weights)
+    sample = requests.get("from_features") or requests["serving_default"]  # with features, no encoder is loaded again
+    sentences = [text.decode() for text in sample["text"].numpy()]
+    features = sample["features"].numpy() if "features" in sample else None
+    expected = [found[0] for found in translator.n_best(sentences, features, 1, beam=beam)]
+    gc.collect()  # the encoder that made the features
     module = tf.Module()
     module.weights = [weight.value for model in pipeline.models for weight in model.weights]
     signatures = Signatures(pipeline, beam, weights)
     module.resources = signatures.resources
     log.info("Writing the SavedModel.")
     tf.saved_model.save(module, str(folder), signatures.functions())
-    requests = _sample_requests(pipeline, weights)
     extra = folder / "assets.extra"
     extra.mkdir()
     write_warmup_requests(extra / "tf_serving_warmup_requests", requests)
     write_json(extra / "mmnmt.json", _settings(pipeline, beam, weights))
-    log.info("Checking it against the run.")
-    _check(folder, translator, beam, requests)
+    return requests, expected
 
 
 def _settings(pipeline: Pipeline, beam: int, weights: str | None) -> dict[str, object]:
@@ -83,6 +94,8 @@ def _settings(pipeline: Pipeline, beam: int, weights: str | None) -> dict[str, o
         "image": "required" if pipeline.needs_photo else "optional" if pipeline.multimodal else "none",
         "reads_photos": weights is not None,
         "fills_gaps": any(run.config.text.gaps or run.config.decode.meanings for run in pipeline.multimodal),
+        "keeps_line_breaks": pipeline.config.text.tokenizer == "pretrained",
+        "review": {"glossary": pipeline.terms, "low_score": low_score_of(pipeline.config)},  # for the page
         "max_tokens": MAX_TOKENS,
         "beam": beam,
         "pieces_in_budget": int(np.sum(fits(costs))),  # a longer sentence needs more memory than a batch may
@@ -117,13 +130,8 @@ def _sample_photo(seed: int) -> bytes:
     return file.getvalue()
 
 
-def _check(folder: Path, translator: Translator, beam: int, requests: Requests) -> None:
-    first = next(iter(requests.values()))
-    sentences = [text.decode() for text in first["text"].numpy()]
-    images = (
-        first["features"].numpy() if "features" in first else list(first["image"].numpy()) if "image" in first else None
-    )
-    expected = [found[0] for found in translator.n_best(sentences, images, 1, beam=beam)]
+def _check(folder: Path, requests: Requests, expected: list[Hypothesis]) -> None:
+    log.info("Checking it against the run.")
     with native_notices_hidden():
         loaded = tf.saved_model.load(str(folder))
     for name, inputs in requests.items():

@@ -3,6 +3,7 @@ import json
 import resource
 import subprocess
 import sys
+import weakref
 from unittest import mock
 
 import numpy as np
@@ -13,6 +14,7 @@ from google.protobuf.empty_pb2 import Empty
 from google.protobuf.unknown_fields import UnknownFieldSet
 
 from mmnmt_tf import Translator
+from mmnmt_tf.export.signatures import Signatures
 from mmnmt_tf.serving.server import create_app
 from tests.corpora import ENGLISH, GERMAN, output, photos_of, refusal, train, write_corpus
 from tests.export.exports import without_resnet
@@ -128,9 +130,22 @@ def test_warm_up_requests_are_prediction_logs_that_run(export, served):
 
 
 @without_resnet()
-def test_a_cased_subword_model_with_an_optional_photo(masked_run, tmp_path):
+def test_a_cased_subword_model_with_an_optional_photo_is_never_in_memory_twice(masked_run, tmp_path, monkeypatch):
+    functions, load, weights, loaded = Signatures.functions, tf.saved_model.load, [], []
+
+    def noting_the_weights(signatures):
+        weights.extend(weakref.ref(weight.value) for weight in signatures.pipeline.models[0].weights)
+        return functions(signatures)
+
+    def once_they_are_gone(folder):
+        assert weights and all(weight() is None for weight in weights)
+        loaded.append(load(folder))
+        return loaded[0]
+
+    monkeypatch.setattr(Signatures, "functions", noting_the_weights)
+    monkeypatch.setattr(tf.saved_model, "load", once_they_are_gone)
     output("export", masked_run, "--out", tmp_path)
-    model = tf.saved_model.load(str(tmp_path / "1"))
+    (model,) = loaded
     photos = [None, None, *(path.read_bytes() for path in photos_of(masked_run.parent)[:3])]
     found = called(model.signatures["serving_default"], text=SENTENCES, image=[photo or b"" for photo in photos])
     assert found == expected(Translator.load(masked_run), SENTENCES, photos) and found[0][:2] == GERMAN[:2]
