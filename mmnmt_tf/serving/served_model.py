@@ -30,6 +30,7 @@ class ServedModel:
     def __init__(self, folder: Path) -> None:
         self.version = int(folder.name)
         self.settings = _read_settings(folder / "assets.extra" / "mmnmt.json")
+        self.review_options: dict[str, Any] = self.settings.pop("review")  # the rest is told to any client
         try:
             self._loaded = tf.saved_model.load(str(folder))
         except (OSError, ValueError, RuntimeError, IndexError, tf.errors.OpError) as error:
@@ -119,6 +120,7 @@ def _read_settings(path: Path) -> dict[str, Any]:
         if settings["format_version"] <= _NEWEST_FORMAT:
             # What earlier exports did not record.
             defaults = {"reads_photos": settings["image"] != "none", "fills_gaps": False, "pieces_in_budget": 250}
+            defaults |= {"keeps_line_breaks": False, "review": {}}
             later = {key: settings.get(key, default) for key, default in defaults.items()}
             return {key: settings[key] for key in _SETTINGS} | later
     except (OSError, ValueError, KeyError, TypeError):

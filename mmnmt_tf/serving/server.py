@@ -24,6 +24,7 @@ from mmnmt_tf.serving import openapi
 from mmnmt_tf.serving.batching import Batcher
 from mmnmt_tf.serving.intake import MAX_BODY_BYTES, MAX_PENDING, UPLOAD_SECONDS, Intake
 from mmnmt_tf.serving.monitoring import Metrics, Monitored
+from mmnmt_tf.serving.notes import notes_for
 from mmnmt_tf.serving.photo_checks import preview
 from mmnmt_tf.serving.protocol import MAX_BATCH, TooLargeError
 from mmnmt_tf.serving.served_model import MAX_REPLY_VALUES, MAX_TEXT_BYTES, ServedModel
@@ -91,6 +92,11 @@ def create_app(export_dir: Path, name: str = "mmnmt") -> FastAPI:
         return Response(
             await intake.answer(request, lambda body: workers.submit(preview, body)), media_type="image/jpeg"
         )
+
+    @app.post("/page/review", include_in_schema=False)
+    async def page_review(request: Request) -> Response:
+        notes = await intake.answer(request, partial(workers.submit, notes_for, versions.current))
+        return Response(notes, media_type="application/json")
 
     @app.get("/health")
     @app.head("/health", include_in_schema=False)

@@ -77,6 +77,7 @@ def _attend(text, image, pooled=False):
     }
     if pooled:
         outputs["photo_choices"] = tf.where(image == "", "", "bat: Fledermaus 97%, <b>Schläger</b> 3%\n")
+        outputs["photo_settled"] = tf.where(image == "", "", "crane: Kran 99%, Kranich 1%\ndog: Hund 100%\n")
         outputs["image_attention"] = tf.ones_like(steps, tf.float32)[..., None, None]
     elif image is not None:
         outputs["image_attention"] = tf.one_hot(steps, 14)[..., None] * tf.one_hot(13, 14)

@@ -5,6 +5,7 @@ import shutil
 import socket
 import threading
 from contextlib import contextmanager
+from urllib.parse import urlsplit
 
 import httpx
 import numpy as np
@@ -14,7 +15,9 @@ from selenium import webdriver
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.support.ui import WebDriverWait
 
+from mmnmt_tf.serving.photo_checks import preview
 from mmnmt_tf.serving.server import create_app
+from mmnmt_tf.text.review import review
 from tests.export.exports import real_text_folder
 from tests.images.fixtures import encode, exif, picture
 from tests.released.test_format_1 import RELEASED
@@ -49,9 +52,9 @@ def chromium():
 
 
 @contextmanager
-def serving(export):
+def serving(export, port=0):
     server = uvicorn.Server(uvicorn.Config(create_app(export), log_config=None))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
+    with socket.create_server(("127.0.0.1", port)) as listener:
         thread = threading.Thread(target=server.run, args=[[listener]])
         url = f"http://127.0.0.1:{listener.getsockname()[1]}/"
         thread.start()
@@ -84,6 +87,26 @@ class Page:
         self["#caption"].clear()
         self["#caption"].send_keys(caption, Keys.ENTER)
         return self.answer()
+
+    def paste_and_translate(self, caption):
+        self["#caption"].clear()
+        self["#caption"].click()
+        self.browser.execute_cdp_cmd("Input.insertText", {"text": caption})
+        self["#caption"].send_keys(Keys.ENTER)
+        return self.answer()
+
+    def drop_paths(self, *paths):
+        """As from a file manager. Returns the message."""
+        data = {"items": [], "files": list(map(str, paths)), "dragOperationsMask": 1}
+        before = self["#error"].text
+        for step in ("dragEnter", "dragOver", "drop"):
+            self.browser.execute_cdp_cmd("Input.dispatchDragEvent", {"type": step, "x": 9, "y": 9, "data": data})
+        return self.wait(lambda: (text := self["#error"].text) != before and text)
+
+    def shares(self):
+        return self.browser.execute_script(
+            "return [...source.children].map((w) => +w.style.getPropertyValue('--weight'))"
+        )
 
     def answer(self):
         return self.wait(lambda: self["#translation"].text or self["#error"].text)
@@ -120,9 +143,13 @@ class Page:
         colours = {word.text: word.value_of_css_property("background-color") for word in self.all("#source > *")}
         return [word for word, colour in colours.items() if not colour.endswith((", 0)", "/ 0)"))]
 
-    def lit_cells(self):
+    def shade(self):
+        """The red of each cell."""
         script = 'return [...document.getElementById("shade").getContext("2d").getImageData(0, 0, 14, 14).data]'
-        return [divmod(cell, 14) for cell, red in enumerate(self.browser.execute_script(script)[::4]) if red]
+        return np.reshape(self.browser.execute_script(script)[::4], (14, 14))
+
+    def lit_cells(self):
+        return list(map(tuple, np.argwhere(self.shade()).tolist()))
 
 
 @pytest.fixture(scope="module")
@@ -183,7 +210,7 @@ def test_a_clicked_word_stays_chosen_until_the_caption_is_edited(page):
 def test_the_keyboard_is_enough(page):
     page.drop_photo(photo_bytes())
     page.translate("a dog runs")
-    ActionChains(page.browser).send_keys(Keys.TAB * 5).perform()
+    ActionChains(page.browser).send_keys(Keys.TAB * 6).perform()
     assert (page.lit_words(), page.lit_cells()) == (["dog"], [(1, 13)])
     assert page["#summary"].text == "“dog” looked at “dog” 100%"
     ActionChains(page.browser).send_keys(Keys.ESCAPE).perform()
@@ -202,15 +229,14 @@ def test_a_caption_made_of_html_stays_text(page):
 
 def test_mistakes_are_explained_and_the_photo_is_kept(page):
     assert page.translate("") == "Type a caption first."
-    assert page.translate("a dog") == "This model needs a photo too."
+    assert page.translate("a dog").startswith("This model needs a photo too.")
     page.drop_photo(photo_bytes())
     for wrong in (b"one line of text", b""):
         assert page.translate("a dog") == "dog a"
         page.drop(wrong)
-        assert page.wait(lambda: page["#error"].text).startswith("The photo is not a JPEG")
-    assert page.translate("a " * 13) == "A sentence has more than 12 tokens."
+        assert page.wait(lambda: page["#error"].text).startswith("“a.jpg” is not a JPEG")
     page["#remove"].click()
-    assert page.answer() == "This model needs a photo too."
+    assert page.answer().startswith("This model needs a photo too.")
 
 
 def test_after_back_a_photo_is_shown_only_if_it_is_sent(page, tmp_path):
@@ -281,13 +307,140 @@ def test_the_translations_with_and_without_the_photo_show_what_differs(browser, 
         assert (page["#without"].text, page.texts("mark")) == ("dog grey a", ["red", "grey"])
 
 
-def test_it_says_what_the_photo_decided(browser, tmp_path):
+def test_it_says_what_the_photo_decided_and_what_it_left_open(browser, tmp_path):
+    def ambiguous():
+        return [note.split()[-1] for note in page.texts("#notes li") if note.startswith("To review: ambiguous")]
+
     with serving(write_export(tmp_path, "optional", pooled=True)) as url:
         page = Page(browser, url)
-        assert page.translate("a bat") == "bat a" and not page.all("#choices li")
+        assert page.translate("a crane a seal") == "seal a crane a" and not page.all("#choices li")
+        assert ambiguous() == ["crane", "seal"]
         page.drop_photo(photo_bytes())
-        wanted = ["The photo decided bat: Fledermaus 97%, <b>Schläger</b> 3%"]
-        assert page.wait(lambda: page.texts("#choices li")) == wanted
+        assert page.wait(lambda: page.texts("#choices li")) == [
+            "The photo decided bat: Fledermaus 97%, <b>Schläger</b> 3%",
+            "The photo confirmed crane: Kran 99%, Kranich 1%",
+        ]
+        assert ambiguous() == ["seal"]
+
+
+def test_the_example_is_translated_reviewed_and_copied(page):
+    page.browser.execute_cdp_cmd(
+        "Browser.grantPermissions", {"permissions": ["clipboardReadWrite", "clipboardSanitizedWrite"]}
+    )
+    page.drop_photo(photo_bytes())
+    page["#example"].click()
+    translation, caption = page.answer(), page["#caption"].get_property("value")
+    assert translation.split() == caption.split()[::-1] and not page["#example"].is_displayed()
+    assert page.texts("#notes li") == [f"To review: {note}" for note in review([caption], [translation])[0]] != []
+    page["#copy"].click()
+    assert page.wait(lambda: page["#copied"].text) == "Copied."
+    assert page.browser.execute_script("return navigator.clipboard.readText()") == translation
+    page.browser.execute_script("Object.defineProperty(navigator, 'clipboard', {})")  # as on another machine
+    page["#copy"].click()
+    assert page.browser.execute_script("return String(getSelection())").strip() == translation
+
+
+def test_a_photo_that_is_chosen_while_the_server_is_down_is_kept_and_used(browser, tmp_path):
+    with serving(export := write_export(tmp_path, "optional")) as url:
+        page = Page(browser, url)
+    page.drop(photo_bytes())
+    assert "did not answer" in page.answer() and "“a.jpg” is kept" in page["#loading"].text
+    with serving(export, urlsplit(url).port):
+        assert page.translate("a red dog") == "dog red a" and page["#without"].text == "dog grey a"
+        assert page["#photo"].is_displayed() and not page["#loading"].text
+
+
+@pytest.mark.parametrize("last", [(30, 20), None], ids=["a small one", "none"])
+def test_the_last_choice_of_photo_stands(page, monkeypatch, last):
+    large, go_on, done = photo_bytes((900, 600)), threading.Event(), threading.Event()
+
+    def slow_for_the_large_one(body):
+        if body == large:
+            go_on.wait(30)
+            done.set()
+        return preview(body)
+
+    monkeypatch.setattr("mmnmt_tf.serving.server.preview", slow_for_the_large_one)
+    page.drop(large)
+    assert page["#loading"].text == "Loading “a.jpg”…"
+    page.wait(lambda: "mmnmt_pending_requests 1" in httpx.get(f"{page.url}metrics", trust_env=False).text)
+    page.drop_photo(photo_bytes(last)) if last else page["#remove"].click()
+    go_on.set()
+    assert done.wait(30)
+    answer = page.translate("a dog")
+    assert answer == "dog a" if last else answer.startswith("This model needs a photo")
+    assert not page["#loading"].text and page["#photo"].size["width"] == (last[0] if last else 0)
+
+
+def test_three_lines_stay_three_lines(page):
+    page.drop_photo(photo_bytes())
+    assert page.paste_and_translate("a dog\ntwo cats\n\nthe red cow") == "dog a\ncats two\n\ncow red the"
+    page.all("#target > *")[2].click()
+    assert (page.lit_words(), page.lit_cells()) == (["cats"], [(0, 13)])
+
+
+@pytest.mark.parametrize("literal", ["https://example.org/a-b?c=1", "+49/171-555/1234"])
+def test_a_literal_is_one_chip(browser, real_text_url, literal):
+    page = Page(browser, real_text_url)
+    assert literal in page.translate(f"A dog runs {literal} in the snow.")
+    assert page.texts("#source > *") == ["A", "dog", "runs", literal, "in", "the", "snow", "."]
+    for word in page.all("#target > *"):
+        word.click()
+        assert 0 < sum(page.shares()) <= 1.001
+
+
+def test_on_a_phone_the_result_of_a_long_caption_comes_into_view(browser, url):
+    page = Page(browser, url, (360, 640))
+    page.drop_photo(photo_bytes((480, 640)))
+    page.translate(" ".join(["extraordinarily"] * 12))
+    assert page.is_in_view(page["#translation"])
+
+
+def test_each_message_says_what_is_wrong_with_which_file_and_what_to_do(page, tmp_path):
+    assert (
+        page.paste_and_translate("dog " * 400)
+        == "The caption has 400 words, and the limit is 12. Translate it in parts."
+    )
+    assert page.paste_and_translate("\u200b") == "The caption has only invisible characters. Type some words."
+    (folder := tmp_path / "holiday").mkdir()
+    (text := folder / "<b>notes.pdf").write_text("%PDF")
+    (cut := folder / "cut.jpg").write_bytes(photo_bytes()[:-100])
+    assert page.drop_paths(folder) == "“holiday” is a folder. Open it, and drop one of its photos."
+    assert re.fullmatch("“<b>notes.pdf” is not a JPEG, .* Convert or replace it.", page.drop_paths(text))
+    assert page.drop_paths(cut) == "“cut.jpg” is damaged or cut short. Replace it with a whole copy."
+    assert page.drop_paths(cut, text) == "That is 2 files. Drop one photo at a time."
+
+
+def test_a_gap_without_a_photo_is_called_a_guess(browser, real_text_url):
+    page = Page(browser, real_text_url)
+    page.translate("A ___ runs.")
+    assert "no photo, so the word for ___ is a guess. Add a photo" in page["#notes"].text
+    page.drop_photo(photo_bytes())
+    assert page.wait(lambda: page["#without"].text) and "guess" not in page["#notes"].text
+
+
+def test_a_real_runs_grid_of_attention_is_drawn_as_the_export_gives_it(browser, real_text_url):
+    page, photo = Page(browser, real_text_url), encode(picture(3), "PNG")
+    page.drop_photo(photo)
+    page.translate("A dog runs.")
+    page["#target > *"].click()
+    instance = {"text": "A dog runs.", "image": {"b64": base64.b64encode(photo).decode()}}
+    found, end = first_word_of(real_text_url, instance)
+    grid = np.mean(found["image_attention"][:end], axis=0)
+    assert grid.shape == (14, 14) and grid.min() < 0.95 * grid.max()
+    np.testing.assert_allclose(page.shade(), 255 * grid / grid.max(), atol=3)
+    ring, frame = page["#ring"].rect, page["#photo"].rect
+    row, column = (
+        (ring[at] + ring[size] / 2 - frame[at]) / frame[size] for at, size in (("y", "height"), ("x", "width"))
+    )
+    assert grid[int(14 * row), int(14 * column)] == pytest.approx(grid.max())
+
+
+def first_word_of(url, instance):
+    """The export's own answer, and the number of pieces in its first word."""
+    body = {"signature_name": "with_attention", "instances": [instance]}
+    (found,) = httpx.post(f"{url}v1/models/mmnmt:predict", json=body, trust_env=False).json()["predictions"]
+    return found, next(place for place, piece in enumerate(found["target_tokens"]) if place and piece.startswith("▁"))
 
 
 CAPTIONS = {
@@ -313,12 +466,9 @@ def test_a_real_subword_model_shows_whole_words_as_they_were_typed(browser, mode
         assert page.texts("#source > *") == words
         assert page.texts("#target > *") == re.findall(r"\w+(?:-\w+)*|\S", translation)
 
-    # The first word's weights, from the export's own pieces.
-    body = {"signature_name": "with_attention", "instances": [{"text": caption}]}
-    (found,) = httpx.post(f"{url}v1/models/mmnmt:predict", json=body, trust_env=False).json()["predictions"]
-    end = next(place for place, piece in enumerate(found["target_tokens"]) if place and piece.startswith("▁"))
+    found, end = first_word_of(url, {"text": caption})
     page["#target > *"].click()
-    shown = page.browser.execute_script("return [...source.children].map((w) => +w.style.getPropertyValue('--weight'))")
+    shown = page.shares()
     assert sum(shown) == pytest.approx(np.mean(found["word_attention"][:end], axis=0)[:-1].sum()) and min(shown) > 0
 
 

@@ -105,6 +105,16 @@ def test_an_optional_photo_may_be_left_out(tmp_path):
 
 
 @pytest.mark.parametrize("url", [MODEL, f"{MODEL}/versions/10"])
+def test_the_pages_review_follows_the_exports_glossary_and_refuses_other_bodies(tmp_path):
+    options = {"glossary": {"dog": "Köter"}, "low_score": -0.4}
+    with TestClient(create_app(write_export(tmp_path, "none", review=options))) as client:
+        pair = {"source": "A dog.", "translation": "Ein Hund.", "score": -0.5}
+        assert client.post("/page/review", json=pair).json() == ["term lost: dog", "low confidence"]
+        assert "Köter" not in client.get("/info").text
+        for body in (b"{", b"\xff", json.dumps(pair | {"source": "a" * 5001}), json.dumps(pair | {"source": "\ud800"})):
+            assert client.post("/page/review", content=body).status_code == 400
+
+
 def test_status_and_metadata(client, url):
     state = {"version": "10", "state": "AVAILABLE", "status": {"error_code": "OK", "error_message": ""}}
     assert client.get(url).json() == {"model_version_status": [state]}

@@ -1,30 +1,14 @@
 // Takes a caption and a photo, and asks the server for the translation.
 
+import { choosePhoto, photo } from "./photo.js";
 import { clearResult, showResult } from "./result.js";
+import { ask, post } from "./server.js";
 
 const $ = (id) => document.getElementById(id);
-const PATIENCE_MS = 30_000;
+const VISIBLE = /[^\s\p{Cc}\p{Default_Ignorable_Code_Point}]/u;
+const EXAMPLE = "Two dogs play with a red ball on the beach.";
 let model;
-let photo; // in base64
 let request = new AbortController();
-
-async function ask(url, options = {}) {
-  const signal = AbortSignal.any([AbortSignal.timeout(PATIENCE_MS), options.signal].filter(Boolean));
-  const response = await fetch(url, { ...options, signal }).catch(() => {
-    throw new Error("The server did not answer. Check that it is running, and press Translate to try again.");
-  });
-  if (response.ok) return response;
-  const reply = await response.json().catch(() => ({}));
-  // A request from this page has one row, so the row's number says nothing.
-  const cause = reply.error?.replace(/^image\[0\]: /, "").replace(/^text\[0\]/, "The caption");
-  throw new Error(cause ?? `The server answered with status ${response.status}. Press Translate to try again.`);
-}
-
-async function predict(instance, signature_name, signal) {
-  const body = JSON.stringify({ signature_name, instances: [instance] });
-  const response = await ask(`v1/models/${encodeURIComponent(model.name)}:predict`, { method: "POST", body, signal });
-  return (await response.json()).predictions[0];
-}
 
 // Forgets the last result. A slow answer to an earlier caption must not replace a later one.
 function startAfresh() {
@@ -35,80 +19,93 @@ function startAfresh() {
   return request.signal;
 }
 
+function showError(message) {
+  $("error").textContent = message;
+  $("error").scrollIntoView({ block: "nearest" });
+}
+
+function check(text) {
+  if (!text) throw new Error("Type a caption first.");
+  if (!VISIBLE.test(text)) throw new Error("The caption has only invisible characters. Type some words.");
+  const sizes = [[text.split(/\s+/).length, model.limits.tokens, "words"], [[...text].length, model.limits.characters, "characters"]];
+  for (const [size, most, unit] of sizes) {
+    if (size > most) throw new Error(`The caption has ${size} ${unit}, and the limit is ${most}. Translate it in parts.`);
+  }
+}
+
+async function translateLine(source, image, signal) {
+  if (!VISIBLE.test(source)) return { source, translation: "", without: "", notes: [] };
+  const url = `v1/models/${encodeURIComponent(model.name)}:predict`;
+  const predict = async (signature_name, instance) =>
+    (await post(url, { signature_name, instances: [instance] }, signal)).predictions[0];
+  const [found, blind] = await Promise.all([
+    predict("with_attention", image ? { text: source, image: { b64: image } } : { text: source }),
+    image && model.image === "optional" ? predict("serving_default", { text: source }) : undefined,
+  ]);
+  const notes = await post("page/review", { source, translation: found.translation, score: found.score }, signal);
+  return { ...found, source, without: blind?.translation, notes };
+}
+
+function gapNotes(text, image) {
+  if (!text.includes("___") || (model.fills_gaps && image)) return [];
+  if (!model.fills_gaps) return ["this model cannot fill a gap. Type the word in place of ___."];
+  return ["there is no photo, so the word for ___ is a guess. Add a photo, or type the word."];
+}
+
 async function translate() {
   const signal = startAfresh();
   const text = $("caption").value.trim();
   $("status").textContent = "Translating…";
   try {
     if (!model) await loadModel();
-    if (!text) throw new Error("Type a caption first.");
-    if (!photo && model.image === "required") throw new Error("This model needs a photo too.");
-    const [prediction, without] = await Promise.all([
-      predict(photo ? { text, image: { b64: photo } } : { text }, "with_attention", signal),
-      photo && model.image === "optional" ? predict({ text }, "serving_default", signal) : undefined,
-    ]);
-    if (!signal.aborted) showResult(text, prediction, Boolean(photo), without?.translation);
+    const image = await photo();
+    check(text);
+    if (!image && model.image === "required") throw new Error("This model needs a photo too. Choose or drop one.");
+    const lines = [];
+    for (const line of model.keeps_line_breaks ? [text] : text.split("\n")) {
+      lines.push(await translateLine(line, image, signal));
+    }
+    lines[0].notes.unshift(...gapNotes(text, image));
+    if (!signal.aborted) showResult(lines, Boolean(image), Boolean(image) && model.image === "optional");
   } catch (error) {
-    if (!signal.aborted) $("error").textContent = error.message;
+    if (!signal.aborted) showError(error.message);
   }
   if (!signal.aborted) $("status").textContent = "";
 }
 
-function base64(file) {
-  return new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    reader.onload = () => resolve(reader.result.split(",")[1]);
-    reader.onerror = () => reject(new Error("The photo could not be read. Choose it again."));
-    reader.readAsDataURL(file);
-  });
-}
-
-// The server draws the photo, so that it looks as the model sees it, even in a format that browsers do not know.
-async function choosePhoto(file) {
-  try {
-    const room = 0.75 * (model.limits.body_bytes - model.limits.text_bytes);
-    if (file.size > room) throw new Error(`The photo is over ${Math.floor(room / 1e6)} MB. Choose a smaller one.`);
-    const preview = await (await ask("page/preview", { method: "POST", body: file })).blob();
-    usePhoto(await base64(file), preview);
-  } catch (error) {
-    $("error").textContent = error.message;
-  }
-}
-
-function usePhoto(encoded, preview) {
-  photo = encoded;
-  URL.revokeObjectURL($("photo").src);
-  if (photo) $("photo").src = URL.createObjectURL(preview);
-  $("frame").hidden = $("remove").hidden = !photo;
-  $("invitation").hidden = Boolean(photo);
+function usePhoto(file) {
+  choosePhoto(file, 0.75 * (model.limits.body_bytes - model.limits.text_bytes));
   if ($("caption").value.trim()) translate();
   else startAfresh();
+  // Also if typing has cancelled that translation by then.
+  photo().catch((error) => showError(error.message));
 }
 
-function acceptPhotos() {
+function takeFiles(event) {
+  document.body.classList.remove("dragging");
+  const { files, items } = event.dataTransfer ?? event.clipboardData;
+  // A spreadsheet or a word processor copies its text together with a picture of it.
+  if (!files.length || event.clipboardData?.getData("text/plain").trim()) return;
+  event.preventDefault();
+  const name = `“${files[0].name}”`;
+  if (model.image === "none") showError(`This model reads no photos, so ${name} is not used. Type a caption.`);
+  else if (files.length > 1) showError(`That is ${files.length} files. Drop one photo at a time.`);
+  else if ([...items].some((item) => item.webkitGetAsEntry()?.isDirectory)) {
+    showError(`${name} is a folder. Open it, and drop one of its photos.`);
+  } else usePhoto(files[0]);
+}
+
+function offerPhotos() {
   $("picture").hidden = $("choose").hidden = false;
   if (model.image === "optional") $("invitation").textContent += ", if you have one";
   $("choose").onclick = () => $("file").click();
   $("file").onchange = () => {
-    choosePhoto($("file").files[0]);
+    usePhoto($("file").files[0]);
     $("file").value = ""; // or Back would bring a name without its photo
   };
   $("remove").onclick = () => {
     usePhoto(undefined);
     $("choose").focus();
-  };
-  document.ondragover = (event) => {
-    event.preventDefault();
-    document.body.classList.add("dragging");
-  };
-  document.ondragleave = () => document.body.classList.remove("dragging");
-  document.ondrop = document.onpaste = (event) => {
-    document.body.classList.remove("dragging");
-    const [file] = (event.dataTransfer ?? event.clipboardData).files;
-    // A spreadsheet or a word processor copies its text together with a picture of it.
-    if (!file || event.clipboardData?.getData("text/plain").trim()) return;
-    event.preventDefault();
-    choosePhoto(file);
   };
 }
 
@@ -124,17 +121,38 @@ async function loadModel() {
   $("translation").lang = $("without").lang = $("target").lang = model.target_language;
   if (model.source_language !== "en") $("caption").placeholder = "";
   $("gap").hidden = !model.fills_gaps;
-  if (model.image !== "none") acceptPhotos();
+  offerExample();
+  if (model.image !== "none") offerPhotos();
+  document.ondragover = (event) => {
+    event.preventDefault();
+    document.body.classList.add("dragging");
+  };
+  document.ondragleave = () => document.body.classList.remove("dragging");
+  document.ondrop = document.onpaste = takeFiles;
 }
 
+// Only while it would replace nothing.
+function offerExample() {
+  $("example").hidden = model?.source_language !== "en" || Boolean($("caption").value);
+}
+
+$("example").onclick = () => {
+  $("caption").value = EXAMPLE;
+  $("translate").focus();
+  offerExample();
+  translate();
+};
 $("form").onsubmit = (event) => {
   event.preventDefault();
   translate();
 };
-$("caption").oninput = startAfresh;
+$("caption").oninput = () => {
+  offerExample();
+  startAfresh();
+};
 $("caption").onkeydown = (event) => {
   if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
   event.preventDefault();
   translate();
 };
-loadModel().catch((error) => ($("error").textContent = error.message));
+loadModel().catch((error) => showError(error.message));

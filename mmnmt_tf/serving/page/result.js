@@ -10,19 +10,49 @@ export function clearResult() {
   shadePhoto(undefined);
 }
 
-// `without` is the translation without the photo, if there is one to compare.
-export function showResult(caption, prediction, hasPhoto, without) {
-  const compared = without !== undefined;
-  const changed = compared ? differences(wordsOf(prediction.translation), wordsOf(without)) : [[], []];
-  writeMarked($("translation"), prediction.translation, changed[0]);
-  writeMarked($("without"), without ?? "", changed[1]);
+// Each of `lines` is the server's prediction, with its `source`, its `notes`, and its translation `without` the photo.
+export function showResult(lines, hasPhoto, compared) {
+  const [translation, without] = ["translation", "without"].map((key) => lines.map((line) => line[key]).join("\n"));
+  const changed = compared ? differences(wordsOf(translation), wordsOf(without)) : [[], []];
+  writeMarked($("translation"), translation, changed[0]);
+  writeMarked($("without"), without, changed[1]);
   $("title").textContent = compared ? "With the photo" : "Translation";
   $("comparison").hidden = $("verdict").hidden = !compared;
   $("verdict").textContent = changed.flat().length ? "Marked words differ." : "The photo changed nothing.";
-  const choices = prediction.photo_choices?.split("\n").filter(Boolean) ?? [];
-  $("choices").replaceChildren(...choices.map((choice) => element("li", `The photo decided ${choice}`)));
-  showAttention(caption, prediction, hasPhoto && prediction.image_attention?.[0]?.flat().length > 1);
+  const remarks = lines.map(remarksOn);
+  for (const list of ["choices", "notes"]) {
+    $(list).replaceChildren(...[...new Set(remarks.flatMap((each) => each[list]))].map((text) => element("li", text)));
+  }
+  $("copied").textContent = "";
+  $("copy").onclick = () => copy(translation);
+  showAttention(lines.filter((line) => line.word_attention), hasPhoto);
   $("result").hidden = false;
+  $("translations").scrollIntoView({ block: "nearest" });
+}
+
+// A word that the photo has settled needs no review. Its meanings are shown in place of the note.
+function remarksOn({ notes, photo_choices = "", photo_settled = "" }) {
+  const byNote = (text) => new Map(text.split("\n").filter(Boolean).map((each) => [`ambiguous: ${each.split(":")[0]}`, each]));
+  const [decided, settled] = [byNote(photo_choices), byNote(photo_settled)];
+  const confirmed = notes.filter((note) => settled.has(note) && !decided.has(note));
+  return {
+    choices: [
+      ...[...decided.values()].map((each) => `The photo decided ${each}`),
+      ...confirmed.map((note) => `The photo confirmed ${settled.get(note)}`),
+    ],
+    notes: notes.filter((note) => !settled.has(note)).map((note) => `To review: ${note}`),
+  };
+}
+
+async function copy(text) {
+  try {
+    await navigator.clipboard.writeText(text);
+    $("copied").textContent = "Copied.";
+  } catch {
+    // Browsers give no clipboard to a page that another machine serves without TLS.
+    getSelection().selectAllChildren($("translation"));
+    $("copied").textContent = "The translation is selected. Press Ctrl+C to copy it.";
+  }
 }
 
 function writeMarked(parent, text, marked) {
@@ -39,30 +69,41 @@ function element(tag, textContent) {
   return Object.assign(document.createElement(tag), { textContent });
 }
 
-function showAttention(caption, prediction, hasPhoto) {
-  const sources = wordsWithTokens(caption, prediction.source_tokens);
-  const targets = wordsWithTokens(prediction.translation, prediction.target_tokens).filter((word) => word.tokens.length);
+// A line's words, and where each written one looked.
+function attentionOf(line) {
+  const sources = wordsWithTokens(line.source, line.source_tokens);
+  const written = wordsWithTokens(line.translation, line.target_tokens).filter((word) => word.tokens.length);
+  // A written word looks where its pieces look on average, and a word of the caption gets the sum over its pieces.
+  const mean = (word, rows) => rows[0].map((_, i) => sum(word.tokens.map((t) => rows[t][i])) / word.tokens.length);
+  const maps = line.image_attention;
+  const targets = written.map((word) => {
+    const byToken = mean(word, line.word_attention);
+    const shares = new Map(sources.map((source) => [source, sum(source.tokens.map((t) => byToken[t]))]));
+    return { ...word, shares, map: maps?.[0].map((_, row) => mean(word, maps.map((each) => each[row]))) };
+  });
+  return { sources, targets };
+}
+
+function showAttention(lines, hasPhoto) {
+  const hasGrid = hasPhoto && lines.some((line) => line.image_attention?.[0]?.flat().length > 1);
+  const found = lines.map(attentionOf);
+  const [sources, targets] = ["sources", "targets"].map((side) => found.flatMap((line) => line[side]));
   const spans = sources.map((word) => element("span", word.text));
   const buttons = targets.map((word) => element("button", word.text));
   $("source").replaceChildren(...spans);
   $("target").replaceChildren(...buttons);
 
-  // A written word looks where its pieces look on average, and a word of the caption gets the sum over its pieces.
-  const mean = (word, rows) => rows[0].map((_, i) => sum(word.tokens.map((t) => rows[t][i])) / word.tokens.length);
-  const maps = prediction.image_attention;
-  const views = new Map([[$("before"), { map: prediction.pre_attention }]]);
-  targets.forEach((word, i) => {
-    const byToken = mean(word, prediction.word_attention);
-    const weights = sources.map((source) => sum(source.tokens.map((t) => byToken[t])));
-    views.set(buttons[i], { weights, map: maps?.[0].map((_, row) => mean(word, maps.map((each) => each[row]))) });
-  });
+  const before = lines[0].pre_attention?.map((cells, row) =>
+    cells.map((_, column) => sum(lines.map((line) => line.pre_attention[row][column]))));
+  const views = new Map([[$("before"), { map: before }]]);
+  targets.forEach(({ shares, map }, i) => views.set(buttons[i], { weights: sources.map((word) => shares.get(word) ?? 0), map }));
 
   let chosen;
   function show(button) {
     const { weights, map } = views.get(button) ?? {};
     for (const each of views.keys()) each.setAttribute("aria-pressed", each === button);
     spans.forEach((span, i) => span.style.setProperty("--weight", weights?.[i] ?? 0));
-    shadePhoto(hasPhoto ? map : undefined);
+    shadePhoto(hasGrid ? map : undefined);
     $("summary").textContent = weights ? summary(button, sources, weights) : "";
   }
   for (const button of views.keys()) {
@@ -73,8 +114,8 @@ function showAttention(caption, prediction, hasPhoto) {
   $("attention").onkeydown = (event) => {
     if (event.key === "Escape") show((chosen = undefined));
   };
-  $("before").hidden = !(hasPhoto && prediction.pre_attention);
-  $("photo-legend").hidden = !hasPhoto;
+  $("before").hidden = !(hasGrid && before);
+  $("photo-legend").hidden = !hasGrid;
   show(undefined);
 }
 

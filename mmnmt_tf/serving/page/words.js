@@ -1,6 +1,8 @@
 // Finds the words that a person sees behind a model's tokens, and compares two lists of words.
 
-const WORD = /_{3,}|[\p{L}\p{N}\p{M}]+(?:(?:['’-]|(?<=\d)[.,:](?=\d))[\p{L}\p{N}\p{M}]+)*|\S\p{M}*/gu;
+const LINK = /(?:https?:\/\/|www\.)[^\s<>"“”]*[\p{L}\p{N}/]|[\w.+-]+@[\w-]+(?:\.[\w-]+)+/u;
+const PLAIN_WORD = /_{3,}|[\p{L}\p{N}\p{M}]+(?:(?:['’-]|(?<=\d)[.,:](?=\d))[\p{L}\p{N}\p{M}]+)*|\S\p{M}*/u;
+const WORD = new RegExp(`${LINK.source}|${PLAIN_WORD.source}`, "gu");
 const ESCAPES = {
   "&amp;": "&", "&lt;": "<", "&gt;": ">", "&apos;": "'", "&quot;": '"', "&#124;": "|", "&#91;": "[", "&#93;": "]",
 };
@@ -9,7 +11,7 @@ export function wordsOf(text) {
   return [...text.matchAll(WORD)].map((match) => ({ text: match[0], start: match.index }));
 }
 
-// The words of `text`, each with the places of the tokens that spell it.
+// The words of `text`, each with the places of the tokens that spell it. Words that share a token are one.
 export function wordsWithTokens(text, tokens) {
   const words = wordsOf(text).map((word) => ({ ...word, tokens: [] }));
   // As the model reads them: one case, and plain quotes.
@@ -20,10 +22,18 @@ export function wordsWithTokens(text, tokens) {
     const found = letters.findIndex((_, i) => i >= next && wanted.every((c, k) => letters[i + k]?.letter === c));
     // A token that the tokeniser rewrote, such as … to ..., belongs to the word that comes next.
     const [start, end] = found < 0 || found > next + 30 ? [next, next + 1] : [found, found + wanted.length];
-    for (const word of new Set(letters.slice(start, end).map(({ word }) => word))) word.tokens.push(...places);
+    const [first, ...more] = new Set(letters.slice(start, end).map(({ word }) => word));
+    first?.tokens.push(...places);
+    for (const word of more) word.continues = true;
     next = end;
   }
-  return words;
+  const joined = [];
+  for (const word of words) {
+    const last = joined.at(-1);
+    if (!word.continues) joined.push(word);
+    else Object.assign(last, { text: text.slice(last.start, word.start + word.text.length) }).tokens.push(...word.tokens);
+  }
+  return joined;
 }
 
 function joinPieces(tokens) {
