@@ -104,7 +104,6 @@ def test_an_optional_photo_may_be_left_out(tmp_path):
     assert client.post(PREDICT, json={"inputs": {"text": ["a"]}}).json()["outputs"]["score"] == [0]
 
 
-@pytest.mark.parametrize("url", [MODEL, f"{MODEL}/versions/10"])
 def test_the_pages_review_follows_the_exports_glossary_and_refuses_other_bodies(tmp_path):
     options = {"glossary": {"dog": "Köter"}, "low_score": -0.4}
     with TestClient(create_app(write_export(tmp_path, "none", review=options))) as client:
@@ -115,6 +114,7 @@ def test_the_pages_review_follows_the_exports_glossary_and_refuses_other_bodies(
             assert client.post("/page/review", content=body).status_code == 400
 
 
+@pytest.mark.parametrize("url", [MODEL, f"{MODEL}/versions/10"])
 def test_status_and_metadata(client, url):
     state = {"version": "10", "state": "AVAILABLE", "status": {"error_code": "OK", "error_message": ""}}
     assert client.get(url).json() == {"model_version_status": [state]}

@@ -1,5 +1,6 @@
 """`translate` without TensorFlow: a run that has no weights, and a translator that writes its source in capitals."""
 
+import gc
 import io
 import json
 import os
@@ -55,6 +56,7 @@ class StandIn:
 def translate_in_this_process(arguments, log, kill_at=None, most_bytes=None):
     """Dies before its `kill_at`-th call on a file or on the system. If it lives, `log` ends with their number."""
     job.translator_with_terms, running.CHUNK, calls = StandIn().load, 3, 0
+    gc.freeze()  # so that collecting is quick
     safe_output = job.safe_output
 
     def count(frame, event, function):
@@ -73,7 +75,11 @@ def translate_in_this_process(arguments, log, kill_at=None, most_bytes=None):
     resource.setrlimit(resource.RLIMIT_FSIZE, (most_bytes or limits[0], limits[1]))
     try:
         main(["translate", *map(str, arguments)])
+    except SystemExit as end:
+        status = end.code
     finally:
         sys.setprofile(None)
+        gc.collect()  # a file that was left open prints its traceback now
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
         log.write_text(f"{sys.stderr.getvalue()}\n{calls}")
+    sys.exit(status)

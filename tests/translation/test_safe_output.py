@@ -1,5 +1,6 @@
 """No input and no earlier output is lost, however `translate` ends, and the same command goes on."""
 
+import json
 import multiprocessing
 import os
 import random
@@ -14,6 +15,7 @@ from mmnmt_tf.cli import main
 from mmnmt_tf.outputs import safe_output
 from tests.corpora import invoke, output, refusal, write_lines
 from tests.images.fixtures import picture
+from tests.processes import contents
 from tests.translation.stand_in import translate_in_this_process
 
 pytestmark = pytest.mark.usefixtures("stand_in")
@@ -124,9 +126,16 @@ def test_only_rows_that_would_come_out_the_same_are_reused(stand_in, change, reu
 
 
 def write_input(ending):
-    """Returns the flags that name it."""
+    """For an output with this ending. Returns the flags that name it."""
     path = Path(f"in{ending}")
-    if ending == ".xlsx":
+    if ending == ".json":
+        annotations = [{"id": number, "image_id": 1, "caption": line} for number, line in enumerate(LINES)]
+        path.write_text(json.dumps({"images": [{"id": 1}], "annotations": annotations}))
+    elif ending == ".tsv":
+        path.mkdir()
+        for number, line in enumerate(LINES):
+            picture(number, 8, 8).save(write_lines(path / f"{number}.txt", [line]).with_suffix(".png"))
+    elif ending == ".xlsx":
         book = openpyxl.Workbook()
         for line in ["en", *LINES]:
             book.active.append([line])
@@ -135,13 +144,14 @@ def write_input(ending):
         write_lines(
             path, {".txt": LINES, ".csv": ["en", *LINES], ".jsonl": [f'{{"en": "{x}"}}' for x in LINES]}[ending]
         )
-    return "--source" if ending == ".txt" else "--table", path
+    return {".txt": "--source", ".json": "--coco", ".tsv": "--folder"}.get(ending, "--table"), path
 
 
 def in_a_process(arguments, **faults):
     """Its exit code. It is forked from one that has done the imports."""
     processes = multiprocessing.get_context("forkserver")
-    processes.set_forkserver_preload(["pytest", "tests.translation.stand_in", "mmnmt_tf.translation.jobs.files"])
+    jobs = [f"mmnmt_tf.translation.jobs.{kind}" for kind in ("files", "coco", "folders")]
+    processes.set_forkserver_preload(["pytest", "tests.translation.stand_in", *jobs])
     process = processes.Process(target=translate_in_this_process, args=(arguments, Path("log")), kwargs=faults)
     process.start()
     process.join(60)
@@ -150,10 +160,10 @@ def in_a_process(arguments, **faults):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("ending", [".txt", ".csv", ".jsonl", ".xlsx"])
+@pytest.mark.parametrize("ending", [".txt", ".csv", ".jsonl", ".xlsx", ".json", ".tsv"])
 def test_a_kill_or_a_full_disk_at_any_point_loses_nothing(ending):
     (flag, source), out, dice = write_input(ending), Path(f"out{ending}"), random.Random(0)
-    arguments, content = ("run", flag, source, "--out", out), source.read_bytes()
+    arguments, inputs = ("run", flag, source, "--out", out), contents(Path())
     out.write_bytes(b"old")
     assert in_a_process(arguments) == 0
     complete, calls = out.read_bytes(), int(Path("log").read_text().split()[-1])
@@ -167,5 +177,5 @@ def test_a_kill_or_a_full_disk_at_any_point_loses_nothing(ending):
         else:
             log = Path("log").read_text()
             assert code == 1 and "disk is full" in log and "Traceback" not in log and out.read_bytes() == b"old"
-        assert source.read_bytes() == content
+        assert inputs.items() <= contents(Path()).items()
         assert invoke("translate", *arguments).exit_code == 0 and out.read_bytes() == complete and not side_files()
