@@ -26,6 +26,7 @@ from mmnmt_tf.text.review import review
         ("de", "A woman who feeds the cat.", "Eine Frau, die die Katze füttert."),
         ("de", "a man in jeans on a skateboard .", "ein mann in jeans auf einem skateboard ."),
         ("fr", "Ninety-seven people don't see Marta.", "Quatre-vingt-dix-sept personnes ne voient pas Marta."),
+        ("de", "A rope of 6 ft and 2 kg.", "Ein Seil von 6 ft und 2 kg."),
         ("de", "A man in a hat on artificial turf.", "Ein Mann mit Strohhut auf Kunstrasen."),
         ("fr", "A man in a t-shirt plays beach volleyball.", "Un homme en t-shirt joue au beach-volley."),
         ("fr", "An orange table in a parking lot.", "Une table orange dans un parking."),

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from mmnmt_tf.text.review.language import UNKNOWN, WORD, Language, Text, plain
+from mmnmt_tf.text.review.language import UNKNOWN, WORD, Language, Text, plain, words
 from mmnmt_tf.text.review.lexicons import is_word_of, words_of
 from mmnmt_tf.text.review.numbers import possible_numbers, stated_numbers
 
@@ -15,6 +15,7 @@ _SLACK = 12  # characters added to both sides, since a short text's length varie
 _NAME_START = 4  # letters that a name keeps when it is inflected or respelt
 _LONGEST_REPEAT = 30  # words
 
+_UNITS = words("mm cm km kg mg ml ft lb lbs oz mph")
 _QUOTED = re.compile(r"""["“„«][^"“”„«»]*["”“»]""")
 _INSIDE_SENTENCE = re.compile(r"(?<=[\w,]) +([^\W\d_]{2,})")
 
@@ -61,7 +62,7 @@ def untranslated(source: Text, translation: Text) -> Iterator[str]:
 
     def is_left(word: str) -> bool:
         key = word.lower()  # with its accents, which show that it is translated
-        if key not in candidates or len(key) == 1 or _is_among(key, theirs.borrowed_words):
+        if key not in candidates or len(key) == 1 or key in _UNITS or _is_among(key, theirs.borrowed_words):
             return False
         if _is_among(key, ours.common_words):
             return True
