@@ -95,7 +95,7 @@ def create_app(export_dir: Path, name: str = "mmnmt") -> FastAPI:
 
     @app.post("/page/review", include_in_schema=False)
     async def page_review(request: Request) -> Response:
-        notes = await intake.answer(request, partial(workers.submit, notes_for, versions.current))
+        notes = await intake.answer(request, lambda body: workers.submit(notes_for, versions.current, body))
         return Response(notes, media_type="application/json")
 
     @app.get("/health")
