@@ -12,18 +12,9 @@ PRESETS = {path.parent.name: path.parent for path in sorted(FOLDER.glob("*/run.j
 
 
 class Preset(NamedTuple):
-    name: str
-    languages: str
-    megabytes: float  # in this package
     base: str | None  # the model that its adapter is for
     base_weights: str | None  # that model's fingerprint
     bleu: dict[str, float]  # by test set
-    terms: str
-
-    def is_ready(self) -> bool:
-        """Whether it translates without a network."""
-        names = (checkpoints.SETTINGS, checkpoints.WEIGHTS)
-        return self.base is None or all(checkpoints.local_file(self.base, name) for name in names)
 
     def download(self) -> None:
         if self.base and self.base_weights:
@@ -35,5 +26,4 @@ def preset(name: str) -> Preset:
     if name not in PRESETS:
         raise InputError(f"There is no preset {name}. Name one of: {', '.join(PRESETS)}.")
     manifest = json.loads((PRESETS[name] / "run.json").read_bytes())
-    size = sum(path.stat().st_size for path in PRESETS[name].iterdir())
-    return Preset(name=name, megabytes=size / 1e6, base_weights=manifest.get("base_weights"), **manifest["card"])
+    return Preset(manifest["card"]["base"], manifest.get("base_weights"), manifest["card"]["bleu"])

@@ -9,6 +9,7 @@ from mmnmt_tf.config import dump_config
 from mmnmt_tf.config.keys import model_differences
 from mmnmt_tf.errors import InputError
 from mmnmt_tf.runs.folder import RunFolder
+from mmnmt_tf.runs.terms import joint_terms
 from mmnmt_tf.storage import write_text
 
 Weights = dict[str, np.ndarray]
@@ -51,6 +52,7 @@ def average_runs(runs: Sequence[RunFolder], out: RunFolder) -> None:
         image_weights=first.manifest()["image_weights"],
         reads_photos=first.image_weights() is not None,
         base_weights=first.manifest().get("base_weights"),
+        terms=joint_terms(runs),
         averaged_from=[run.path.name for run in runs],
     )
 
