@@ -17,6 +17,7 @@ from mmnmt_tf.errors import InputError
 from mmnmt_tf.export.signatures import Signatures
 from mmnmt_tf.export.warmup import write_warmup_requests
 from mmnmt_tf.images.extractor import Extractor
+from mmnmt_tf.runs.terms import describe_terms, joint_terms
 from mmnmt_tf.runtime import native_notices_hidden
 from mmnmt_tf.storage import move_into_place, write_json
 from mmnmt_tf.text.sentences import MAX_PIECES, MAX_TOKENS
@@ -63,13 +64,14 @@ def _write(translator: Translator, folder: Path, beam: int) -> None:
     module.weights = [weight.value for model in pipeline.models for weight in model.weights]
     signatures = Signatures(pipeline, beam, weights)
     module.resources = signatures.resources
-    log.info("Writing the SavedModel.")
+    terms = joint_terms(run.folder for run in pipeline.runs)
+    log.info(f"Writing the SavedModel. Its terms: {describe_terms(terms)}.")
     tf.saved_model.save(module, str(folder), signatures.functions())
     requests = _sample_requests(pipeline, weights)
     extra = folder / "assets.extra"
     extra.mkdir()
     write_warmup_requests(extra / "tf_serving_warmup_requests", requests)
-    write_json(extra / "mmnmt.json", _settings(pipeline, beam, weights))
+    write_json(extra / "mmnmt.json", _settings(pipeline, beam, weights) | {"terms": terms})
     log.info("Checking it against the run.")
     _check(folder, translator, beam, requests)
 
