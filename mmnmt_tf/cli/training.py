@@ -37,7 +37,7 @@ def train(
 @click.argument("table", type=options.PATH)
 @click.option("--out", type=options.PATH, required=True, help="The new run's folder.")
 @options.source_column
-@click.option("--target-column", help="The table's translations.  [default: the run's target language]")
+@click.option("--target-column", help="The table's translations.  [default: the target language's code]")
 @options.image_column
 @options.encoding
 @click.option("--image-dir", type=options.PATH, help="The photos' folder.  [default: the table's]")
@@ -45,18 +45,31 @@ def train(
 def finetune(
     run: Path, table: Path, out: Path, image_dir: Path | None, settings: tuple[str, ...], **columns: Any
 ) -> None:
-    """Teach a copy of a run the translations in a table. The same command resumes it."""
+    """Teach a copy of a run the translations in a table. The same command resumes it.
+
+    RUN is a run, a preset, or a stock T5: a name such as google-t5/t5-small, or a folder with its files.
+    """
     from mmnmt_tf.runs.folder import RunFolder
-    from mmnmt_tf.training import finetuning
+    from mmnmt_tf.training.finetuning import command
 
     reading = columns | {"image_dir": image_dir and image_dir.absolute()}
-    if report := finetuning.finetune(RunFolder(run), table, out, reading, settings):
+    if report := command.finetune(RunFolder(run), table, out, reading, settings):
         options.print_lines(_describe(report, out))
 
 
 def _describe(report: dict[str, Any], out: Path) -> list[str]:
     from mmnmt_tf.evaluation.metrics import describe
+    from mmnmt_tf.runs.folder import RunFolder
+    from mmnmt_tf.runs.terms import describe_terms, terms_of
+    from mmnmt_tf.training.finetuning.report import describe_tuning
 
+    if "table_rows" in report:
+        return [
+            f"{out}: {report['steps']:,} steps on {report['table_rows']:,} rows and "
+            f"{report['replay_pairs']:,} general sentences.",
+            f"Terms: {describe_terms(terms_of(RunFolder(out, new=True)))}.",
+            *describe_tuning(report),
+        ]
     best = ", ".join(map(str, report["best_steps"]))
     return [
         f"{out}: {report['steps']:,} steps on {report['training_pairs']:,} pairs, stopped by {report['stopped_by']}; "

@@ -96,6 +96,7 @@ def conflicts(config: Config) -> Iterator[Conflict]:
     yield from ((key, fix) for broken, key, fix in rules if broken)
     yield from _architecture_conflicts(model)
     yield from _pretrained_conflicts(config)
+    yield from _replay_conflicts(config)
     yield from _file_conflicts(config)
 
 
@@ -120,6 +121,20 @@ def _pretrained_conflicts(config: Config) -> Iterator[Conflict]:
         "train.label_smoothing": config.train.label_smoothing,
     }
     yield from ((key, "cannot be used with model.base") for key, is_set in unsupported.items() if is_set)
+
+
+def _replay_conflicts(config: Config) -> Iterator[Conflict]:
+    data, train = config.data, config.train
+    needs = {
+        "model.base": config.model.base,
+        "data.hold_out": data.hold_out,
+        "a single corpus of weight 1 as data.train": [files.weight for files in data.train] == [1],
+        "train.decay: linear or cosine": train.decay in ("linear", "cosine"),
+        "train.batch_size in place of train.batch_tokens": not train.batch_tokens,
+        "train.distribute: none": train.distribute == "none",
+    }
+    if train.replay is not None:
+        yield from (("train.replay", f"needs {what}") for what, is_there in needs.items() if not is_there)
 
 
 def _architecture_conflicts(model: ModelConfig) -> Iterator[Conflict]:

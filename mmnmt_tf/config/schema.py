@@ -200,6 +200,8 @@ class ModelConfig(Section):
 class TrainConfig(Section):
     init_from: Path | None = None
     """Start from the weights and vocabularies of this run, or of a preset. The model may differ only by a new gate."""
+    replay: Rate | None = None
+    """[Fine-tune an adapter](own-data.md): this share of each batch is general text, to be kept as it was."""
     optimizer: Literal["adam", "adadelta", "adagrad", "muon"] = "adam"
     """AdaDelta wants a learning rate near 1, AdaGrad near 0.1. Muon leaves embeddings and biases to Adam."""
     learning_rate: Positive = 7e-4

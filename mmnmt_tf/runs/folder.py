@@ -34,6 +34,7 @@ class RunFolder:
         self.model_file = self.path / "model.safetensors"
         self.checkpoint_file = self.path / "checkpoint.safetensors"
         self.word_lists_file = self.path / "word_lists.json"
+        self.replay_file = self.path / "replay.safetensors"
         self.snapshots = self.path / "snapshots"
         self.metrics_file = self.path / "metrics.jsonl"
         self.report_file = self.path / "report.json"

@@ -58,10 +58,14 @@ def model_to_train(config: Config, vocabularies: Vocabularies, spec: FeatureSpec
 
 
 def merged_model(config: Config, vocabularies: Vocabularies, adapter: Mapping[str, np.ndarray]) -> Seq2Seq:
-    assert config.model.base
     model = new_model(config, vocabularies, None)
-    _fill(model, merged_weights(T5Checkpoint(config.model.base), vocabularies.pretrained, adapter))
+    merge_into(model, config, vocabularies, adapter)
     return model
+
+
+def merge_into(model: Seq2Seq, config: Config, vocabularies: Vocabularies, adapter: Mapping[str, np.ndarray]) -> None:
+    assert config.model.base
+    _fill(model, merged_weights(T5Checkpoint(config.model.base), vocabularies.pretrained, adapter))
 
 
 def _fill(model: Seq2Seq, arrays: Iterable[tuple[str, np.ndarray]]) -> None:

@@ -37,8 +37,11 @@ def train(
 def resume(folder: Path, overrides: Sequence[str], data_dir: Path) -> dict[str, Any] | None:
     """Go on from the run's own config, whatever the installed configs say by now."""
     run = RunFolder(folder, new=True)
-    weights_named = any(each.partition("=")[0].strip() == "images.weights" for each in overrides)
-    return train_run(run.config(overrides), run, data_dir, weights_named=weights_named)
+    return train_run(run.config(overrides), run, data_dir, weights_named=is_set("images.weights", overrides))
+
+
+def is_set(key: str, overrides: Sequence[str]) -> bool:
+    return any(each.partition("=")[0].strip() == key for each in overrides)
 
 
 def train_run(
@@ -61,9 +64,11 @@ def train_run(
         if plan.action is Action.REPORT or (plan.action is Action.SCORE and not chief):
             return run.report() if chief else None
         start_tensorflow(one_thread_per_op=a_core_for_each_microbatch(config))
+        from mmnmt_tf.training.finetuning.tuner import Tuner
         from mmnmt_tf.training.trainer import Trainer
 
-        trainer = Trainer(config, corpus, run, action=plan.action, chief=chief, weights_named=weights_named)
+        kind = Trainer if config.train.replay is None else Tuner
+        trainer = kind(config, corpus, run, action=plan.action, chief=chief, weights_named=weights_named)
         if plan.action is Action.SCORE:
             return trainer.score_again(fingerprints)
         if chief:

@@ -52,6 +52,25 @@ def find_image_source(config: Config, corpus: Corpus, named: bool, earlier: RunF
     return source
 
 
+def require_origins(corpus: Corpus, parent: RunFolder, named: str | None) -> None:
+    """Features of other weights would spoil what the parent has learnt, and nothing in them shows it.
+
+    `named` is the user's word on what made a file that does not say so itself.
+    """
+    bare = [split.store.path for split in corpus.splits().values() if split.store and not split.store.origin]
+    own, recorded = parent.image_weights(), parent.manifest()["image_weights"]
+    if not (bare and (own or recorded)) or (named and named == own):
+        return
+    if named is None:
+        raise InputError(
+            f"{bare[0]} does not say which weights made it, and {parent} works only with "
+            f"{own or 'those that it was trained with'}. Make the features with `mmnmt extract`, or, if those very "
+            f"weights made them, add --set images.weights={own or 'FILE'}."
+        )
+    if weights_fingerprint(named) != (recorded or weights_fingerprint(str(own))):
+        raise InputError(f"{parent} was trained with other image weights than {named}. Name the same ones.")
+
+
 def _check_other_splits(corpus: Corpus, source: ImageSource) -> None:
     for name, split in corpus.splits().items():
         if split.photos and source.weights is None:

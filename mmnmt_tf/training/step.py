@@ -85,7 +85,7 @@ class TrainStep:
         """The losses of one of this replica's `parts` of a step, and their gradient without the L2 term."""
         model, replicas = self.model, tf.distribute.get_strategy().num_replicas_in_sync
         with xla(self.use_xla), drawing_from(batch.key), tf.GradientTape() as tape:
-            token_losses = model.token_losses(batch.source, batch.target, batch.target_lengths)
+            token_losses = self.token_losses(batch)
             total = tf.reduce_sum(token_losses)
             translation = total / tf.cast(batch.sentences, tf.float32)
             added = model.added_loss() / (replicas * parts)
@@ -99,6 +99,9 @@ class TrainStep:
         ]
         sums = {"loss_sum": total, "tokens": tf.cast(tf.size(token_losses), tf.float32)}
         return sums | ({"added_loss": added} if model.losses else {}), gradients
+
+    def token_losses(self, batch: Batch) -> tf.Tensor:
+        return self.model.token_losses(batch.source, batch.target, batch.target_lengths)
 
     def _microbatch_gradients(self, batch: Batch) -> tuple[dict[str, tf.Tensor], list[tf.Tensor]]:
         """Ops that are too small to fill the cores then have another chain of ops beside them."""

@@ -31,6 +31,7 @@ from mmnmt_tf.runs.loading import (
     with_shape_of_base,
 )
 from mmnmt_tf.runs.repair import weights_in
+from mmnmt_tf.runs.terms import terms_for, terms_of
 from mmnmt_tf.runs.weights import assign, stored_weights
 from mmnmt_tf.storage import write_text, written_aside
 from mmnmt_tf.text.sentences import check_pieces
@@ -38,7 +39,7 @@ from mmnmt_tf.text.vocabularies import Vocabularies
 from mmnmt_tf.training import callbacks
 from mmnmt_tf.training.cluster import Cluster
 from mmnmt_tf.training.feed import training_data
-from mmnmt_tf.training.image_source import find_image_source
+from mmnmt_tf.training.image_source import find_image_source, require_origins
 from mmnmt_tf.training.microbatches import in_microbatches
 from mmnmt_tf.training.optimizers import make_optimizer
 from mmnmt_tf.training.parent import needs_new_gate
@@ -54,6 +55,8 @@ log = logging.getLogger(__name__)
 
 class Trainer:
     """Making one reads and checks everything, and changes nothing in the run."""
+
+    step_class = TrainStep
 
     def __init__(
         self,
@@ -73,6 +76,8 @@ class Trainer:
         config = with_shape_of_base(config, self.earlier)
         self.new_gate = self.starts and parent is not None and needs_new_gate(parent, config)
         self.images = find_image_source(config, corpus, weights_named, None if self.new_gate else self.earlier)
+        if self.starts and parent and not self.new_gate:
+            require_origins(corpus, parent, config.images.weights if weights_named else None)
         self.config = config = with_values(config, {"images.weights": self.images.weights or config.images.weights})
         self.vocabularies = self._vocabularies()
         self.precision = choose_precision(config.train.precision)
@@ -84,7 +89,7 @@ class Trainer:
             self.model = model_to_train(config, self.vocabularies, self.images.spec, self.precision)
             if action is not Action.SCORE:
                 train, on_cpu = config.train, not tf.config.get_visible_devices("GPU")
-                self.step = TrainStep(
+                self.step = self.step_class(
                     self.model,
                     make_optimizer(train),
                     l2=train.l2,
@@ -177,14 +182,13 @@ class Trainer:
 
     def _vocabularies(self) -> Vocabularies:
         if self.earlier is None:
-            log.info("Learning the vocabularies.")
-            vocabularies = Vocabularies.learn(self.config, self.corpus)
+            vocabularies = self._new_vocabularies()
         else:
             vocabularies = load_vocabularies(self.earlier, self.config)
             vocabularies = vocabularies.for_corpus(self.corpus) if self.starts else vocabularies
-            if self.starts and (
-                words := vocabularies.unknown_targets(self.corpus.train.target + self.corpus.val.target)
-            ):
+            # Fine-tuning an adapter names such rows itself, once it has taken their literals out.
+            warns = self.starts and self.config.train.replay is None
+            if warns and (words := vocabularies.unknown_targets(self.corpus.train.target + self.corpus.val.target)):
                 log.warning(
                     f"Warning: the vocabulary of {self.earlier} lacks {len(words):,} words of these translations, "
                     f"which the model will never write: {', '.join(words[:10])}"
@@ -193,6 +197,10 @@ class Trainer:
             check_pieces(vocabularies.source.lengths(split.source), partial(split.origin, "source"))
             check_pieces(vocabularies.target.lengths(split.target), partial(split.origin, "target"))
         return vocabularies.with_search_lists(self.config, self.corpus)
+
+    def _new_vocabularies(self) -> Vocabularies:
+        log.info("Learning the vocabularies.")
+        return Vocabularies.learn(self.config, self.corpus)
 
     def _restore_training(self) -> None:
         run = self.run
@@ -213,6 +221,7 @@ class Trainer:
     def _describe_run(self, fingerprints: dict[str, str | None]) -> None:
         """Write all that loading needs besides the weights."""
         run, (spec, fingerprint, weights) = self.run, self.images
+        terms = terms_for(self.config, self.earlier) if self.starts else terms_of(run)
         if not self.starts:
             # Before the manifest, whose old format says how to read a config that lacks today's keys.
             write_text(run.config_file, dump_config(self.config))
@@ -224,6 +233,7 @@ class Trainer:
             image_weights=fingerprint,
             reads_photos=weights is not None,
             data=fingerprints,
+            terms=terms,
         )
         if self.starts:  # after the manifest, which marks the folder as a run
             write_text(run.config_file, dump_config(self.config))

@@ -6,7 +6,10 @@ import numpy as np
 import pytest
 
 from mmnmt_tf import Translator
+from mmnmt_tf.config import load_config
+from mmnmt_tf.data.corpus import load_corpus
 from mmnmt_tf.runs.folder import RunFolder
+from mmnmt_tf.training.image_source import require_origins
 from tests.corpora import (
     ENGLISH,
     GERMAN,
@@ -19,6 +22,7 @@ from tests.corpora import (
     train,
     train_arguments,
     write_corpus,
+    write_lines,
     write_table,
 )
 from tests.processes import assert_same_state, contents
@@ -30,6 +34,19 @@ def test_a_parent_of_another_shape_or_as_the_output_is_refused(text_run, tmp_pat
     )
     assert "model.cell: lstm there, gru here" in refusal(*arguments) and not (tmp_path / "run").exists()
     assert "never changes" in refusal("finetune", text_run, tmp_path / "rows.csv", "--out", text_run)
+
+
+def test_features_of_unknown_origin_need_the_users_word(photo_run, resnet_weights, tmp_path):
+    config, other = write_corpus(tmp_path, "pre_attention"), write_lines(tmp_path / "other.h5", ["other weights"])
+    files = {"table": "null", "source": tmp_path / "text.en", "target": tmp_path / "text.de"}
+    files["features"] = tmp_path / "maps.npy"
+    arguments = "finetune", photo_run, tmp_path / "unused.csv", "--out", tmp_path / "run"
+    arguments += tuple(f"--set=data.train.{key}={value}" for key, value in files.items())
+    assert "maps.npy does not say which weights made it" in refusal(*arguments)
+    assert "other image weights" in refusal(*arguments, f"--set=images.weights={other}")
+    assert "does not say" in refusal(*train_arguments(config, tmp_path / "run", f"train.init_from={photo_run}"))
+    run = RunFolder(photo_run)
+    require_origins(load_corpus(load_config(config), tmp_path), run, named=str(resnet_weights))
 
 
 def test_a_text_only_parent_gains_a_gate_that_starts_shut_and_opens(text_run, tmp_path):
