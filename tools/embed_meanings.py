@@ -16,8 +16,8 @@ if __name__ == "__main__":
     if new := [each for each in wanted if each not in vectors]:
         vectors |= dict(zip(new, embed_descriptions(new), strict=True))
     notes = {"format_version": "2", "descriptions": json.dumps(wanted)}
-    exact = np.float32([vectors[each] for each in wanted])
+    exact = np.stack([vectors[each] for each in wanted])
     # A byte for each number keeps the package small. Each column has a range of its own.
     lowest, step = exact.min(axis=0), np.ptp(exact, axis=0) / 255
-    arrays = {"levels": np.uint8(np.round((exact - lowest) / step)), "lowest": lowest, "step": step}
+    arrays = {"levels": np.round((exact - lowest) / step).astype(np.uint8), "lowest": lowest, "step": step}
     safetensors.numpy.save_file(arrays, VECTORS, notes)

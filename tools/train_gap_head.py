@@ -78,7 +78,7 @@ class FusedHead(keras.Model):
     def __init__(self, fusion: str, mean_photo: np.ndarray) -> None:
         super().__init__()
         vectors = stored_vectors()
-        texts = np.float32([vectors[each] for each in gap_descriptions()])
+        texts = np.stack([vectors[each] for each in gap_descriptions()])
         self.fusion, self.plain, self.mean_photo = fusion, plain_similarity(vectors).vectors, mean_photo
         self.texts = tf.math.l2_normalize(texts - texts.mean(axis=0), axis=1) * texts.shape[1] ** 0.5
         self.similarity_weight = self.add_weight(shape=(), initializer=keras.initializers.Constant(0.9))
@@ -178,7 +178,10 @@ def main() -> None:
     if best.fusion == "sum":
         raise SystemExit("The sum is best, but it cannot be stored as one vector for each filling.")
     vectors = best.vectors().numpy()
-    arrays = {"vectors": np.float16(vectors), "biases": _BIAS_SCALE * best.biases.numpy() - vectors @ best.mean_photo}
+    arrays = {
+        "vectors": vectors.astype(np.float16),
+        "biases": _BIAS_SCALE * best.biases.numpy() - vectors @ best.mean_photo,
+    }
     notes = {"format_version": "1", "fusion": best.fusion, "descriptions": digest(gap_descriptions())}
     safetensors.numpy.save_file(arrays, HEAD, notes)
 

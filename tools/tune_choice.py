@@ -79,7 +79,7 @@ def main() -> None:
     shipped, for_people = meanings.thresholds, people.thresholds
     meanings.thresholds = people.thresholds = Thresholds(shown=np.inf)
     report("No photo", 0)
-    for *limits, weight in itertools.product((-12, -10, -8), (1, 2, 4), (1, 3), (0.1, 0.25)):
+    for *limits, weight in itertools.product((-12, -10, -8), (1, 2, 4), (1, 3), (0, 2), (0.1, 0.25)):
         meanings.thresholds = Thresholds(*map(float, limits))
         report(f"Meanings {limits}, weight {weight}", weight)
     meanings.thresholds = shipped

@@ -80,6 +80,14 @@ def test_what_the_photo_changes():
     assert not propose(has_photo=False).lead.numpy().any()
 
 
+def test_a_faint_likeness_decides_only_a_caption_that_says_nothing_else():
+    chooser = MeaningChooser(WORDS, axes(DESCRIPTIONS), RealText(ALPHABET, {}, "de"))
+    sources = ["This is a photo of a bat.", "A bat rests beside a tall wooden fence."]
+    faint = photos(DESCRIPTIONS, [["animal"]] * 2) * ([0.2] * len(DESCRIPTIONS) + [1.0])  # log-odds of about -10
+    found = chooser.propose(Inputs(tf.constant(sources), faint, tf.fill([2], True)), tf.fill([2], "Ein Schläger."))
+    assert list(found.lead.numpy() > 0) == [True, False]
+
+
 def test_a_gap_follows_its_sentence_and_its_photo():
     fillings, descriptions = gap_tables.gap_fillings(), gap_tables.gap_descriptions()
     captions = ["A man runs in a red shirt."] * 30 + ["A woman runs in a blue shirt to her car.", "A dog runs."] * 10

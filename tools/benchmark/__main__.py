@@ -152,7 +152,7 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=rows, default=rows)
     parser.add_argument("--paper-run", type=Path, help="a trained run of text_only.yaml, for translate_paper")
     parser.add_argument("--small-run", type=Path, help="a trained run of transformer_small.yaml, for translate_small")
-    parser.add_argument("--preset", default="en-de", help="for translate and photos")
+    parser.add_argument("--preset", default="en-de-small", help="for translate and photos")
     parser.add_argument("--precision", choices=["float32", "int8"], default="float32", help="CTranslate2's, for that")
     parser.add_argument("--set", action="append", default=[], help=f"changes {RECIPE} for the race")
     parser.add_argument("--turns", type=int, default=3)

@@ -12,7 +12,7 @@ from mmnmt_tf.data.multi30k import SPLITS, Multi30K
 from mmnmt_tf.pretrained.t5 import T5Checkpoint
 from mmnmt_tf.runs.adapters import merged_weights
 from mmnmt_tf.runs.folder import RunFolder
-from mmnmt_tf.runs.loading import load_vocabularies
+from mmnmt_tf.runs.loading import load_vocabularies, with_shape_of_base
 from mmnmt_tf.storage import write_json
 from mmnmt_tf.text.codecs import Codec
 from mmnmt_tf.text.lines import read_lines
@@ -55,7 +55,7 @@ def for_translating(folder: Path, data: Path, run: Path) -> Path:
 def for_preset(folder: Path, data: Path, name: str) -> Path:
     """The peer gets the preset's merged weights, and the ids that its model reads."""
     run = RunFolder(name)
-    config = run.config()
+    config = with_shape_of_base(run.config())
     assert config.model.base
     vocabularies, languages = load_vocabularies(run, config), ("en", config.data.target_language)
     sources, references = (read_lines(Multi30K(data).text(SPLITS["test"], each)) for each in languages)

@@ -49,7 +49,7 @@ class Gaps:
         self._rows = lookup_table(["", *contexts], tf.range(len(contexts) + 1), 0)
         before = descriptions_before()
         self._next_words = lookup_table(list(before), tf.range(len(before)), 0)
-        self._descriptions = np.int32(list(before.values()))
+        self._descriptions = np.array(list(before.values()), np.int32)
         self._vectors, self._biases = tf.Variable(head.vectors, trainable=False), head.biases
         self.resources = [self._log_ratios, self._rows, self._next_words, self._vectors]
 

@@ -20,14 +20,22 @@ _BEFORE_A_NOUN = (
     "|,|an?|the|this|these|those|my|your|his|her|its|our|their|some|many|two|three|four|five|six|\\d+"
     "|big|large|small|little|old|new|black|white|red|green|blue|yellow|brown|gr[ae]y"
 )
+# Words that say nothing about a scene.
+_EMPTY_WORDS = (
+    "the|this|that|these|those|there|here|and|are|was|were|its|his|her|their|our|your|with|for|from|into|onto"
+    "|photo|photograph|picture|image|view|look|see"
+)
+_MOST_WORDS = 2  # that raise a threshold
 
 
 class Thresholds(NamedTuple):
-    """In SigLIP's log-odds. `tools/check_meanings.py` chooses them on validation data."""
+    """In SigLIP's log-odds. `tools/tune_choice.py` chooses them on validation data."""
 
-    shown: float = -9.0  # below this, the photo shows none of a word's meanings
+    shown: float = -12.0  # below this, the photo shows none of a word's meanings
     lead: float = 2.0  # by which a meaning must beat the one that the translation has
-    lead_over_unlisted: float = 3.0  # by which it must beat all others, if the translation has none of them
+    lead_over_unlisted: float = 1.0  # by which it must beat all others, if the translation has none of them
+    # Added to `shown` for each other word of the sentence, which may settle the meaning, or be what the photo is of.
+    per_word: float = 2.0
 
 
 class Evidence(NamedTuple):
@@ -73,7 +81,7 @@ class MeaningChooser:
         best, ranked = tf.math.top_k(evidence.log_odds, 2)
         usual, lead = tf.gather(self._usual, evidence.meanings), self.lead(evidence, best)
         chosen = tf.gather(usual, ranked[:, 0], batch_dims=1)
-        is_shown = tf.gather(inputs.has_photo, evidence.sentence) & (best[:, 0] >= self.thresholds.shown)
+        is_shown = tf.gather(inputs.has_photo, evidence.sentence) & (best[:, 0] >= self._least(tokens, evidence))
         in_glossary = tf.gather(self.text.terms.finder.find(lexed).covered, evidence.token)
         is_open = ~in_glossary & ~self.settled_by_words(lexed, term, evidence)
         is_hinted = is_open & is_shown & (lead > 0) & (ranked[:, 0] != evidence.written) & (chosen != "")
@@ -96,10 +104,18 @@ class MeaningChooser:
         lexed = lex(inputs.lines, self.text.alphabet)
         evidence = self._evidence(lexed.tokens, self._finder.find(lexed).term, translations, inputs.features)
         best, ranked = tf.math.top_k(evidence.log_odds, 2)
-        is_clear = (best[:, 0] >= self.thresholds.shown) & (best[:, 0] - best[:, 1] >= self.thresholds.lead)
+        is_shown = best[:, 0] >= self._least(lexed.tokens, evidence)
+        is_clear = is_shown & (best[:, 0] - best[:, 1] >= self.thresholds.lead)
         agrees = tf.gather(inputs.has_photo, evidence.sentence) & is_clear & (ranked[:, 0] == evidence.written)
         notes = tf.where(agrees, self._notes(evidence, tf.gather(self._usual, evidence.meanings)), "")
         return join_groups(notes, evidence.sentence, lexed.tokens.line_count)
+
+    def _least(self, tokens: Tokens, evidence: Evidence) -> tf.Tensor:
+        """The log-odds from which the photo counts as showing a meaning."""
+        keys = folded(tf.strings.strip(tokens.text))
+        counts = tokens.count_in_line(matches(keys, r"\pL{3,}") & ~matches(keys, _EMPTY_WORDS))
+        others = tf.clip_by_value(tf.gather(counts, evidence.sentence) - 1, 0, _MOST_WORDS)
+        return self.thresholds.shown + self.thresholds.per_word * tf.cast(others, tf.float32)
 
     def adjectives(self, meanings: tf.Tensor) -> tf.Tensor:
         """For each chosen meaning, an English word that goes before the noun in place of a hint, or ""."""

@@ -17,7 +17,7 @@ _NO_NAME = "this|that|there|here|it|who|what"
 class GenderChooser(MeaningChooser):
     """Its words' meanings are a man, a woman and a mixed group."""
 
-    thresholds = Thresholds(shown=-12.0, lead=1.5)
+    thresholds = Thresholds(shown=-12.0, lead=1.5, per_word=0.0)
 
     def adjectives(self, meanings: tf.Tensor) -> tf.Tensor:
         """After `female`, the article and the adjectives agree. A hint would leave them masculine."""
