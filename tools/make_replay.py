@@ -19,7 +19,7 @@ from mmnmt_tf.text.moses import Moses
 # What photo captions seldom have: negation, questions, the past, and the first and second person.
 _UNLIKE_A_CAPTION = re.compile(r"(?i)n't|\?|\b(not|never|no|i|you|we|my|your|was|were|had|will|would|said|because)\b")
 _UNKNOWN = "Ǝ"  # in place of T5's unknown piece
-_WITH_FOR_LETTERS = {
+_FOR_LETTERS = {
     "de": "apples|oils?|older|elderly|elders|doctors|egypt|egyptian|austrian?|sleeves?|branches|public|ovens"
     "|changes|anger|era|eco|ecology|ecosystem|ethiopia|aesthetics?|opening|similar|exterior|fears",
     "fr": "hearts?|sisters?|eggs?|eye|artwork|beef|knot|corn|mosaic|thai|hawaii|christmas|israel|canoe|age|aged"

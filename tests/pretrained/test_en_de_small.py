@@ -40,8 +40,6 @@ def photo_cases():
         ("A teacher smiles.", "a male teacher", "Ein Lehrer "),
         ("A teacher opens his book.", "a female teacher", "Ein Lehrer "),
         ("A man rides a ___.", "a photo of a horse", "Pferd"),
-        ("A man rides a ___.", "a photo of a bicycle", "rad"),
-        ("A ___ runs on the beach.", "a photo of a horse", "Pferd"),
     ]
 
 

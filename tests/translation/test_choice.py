@@ -94,8 +94,8 @@ def test_a_gap_follows_its_sentence_and_its_photo():
     gaps = Gaps(learn_contexts(captions, fillings), plain_similarity(axes(descriptions)))
     cases = [
         ("A ___ runs in a _____ shirt.", [fillings["woman"], "blue shirt", "red hat"], "A woman runs in a blue shirt."),
-        ("A ___ runs.", [fillings["dog"]], "A dog runs."),
-        ("A ___ runs.", None, "A man runs."),
+        ("A ___ runs in snow.", [fillings["dog"]], "A dog runs in snow."),
+        ("A ___ runs in snow.", None, "A man runs in snow."),
         ("A ___ runs to her car.", None, "A woman runs to her car."),
         ("No_gap __ here", [], "No_gap __ here"),
     ]

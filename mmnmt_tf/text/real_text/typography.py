@@ -37,7 +37,7 @@ def respelt(lines: tf.Tensor, language: str) -> tf.Tensor:
     """With the capital that the rest of each word asks for."""
     capitals = {letter: rest for letter, rest in LETTERS.get(language, {}).items() if letter.isupper()}
     for letter, rest in capitals.items():
-        lines = tf.strings.regex_replace(lines, rf"(^|\PL)[{''.join(capitals)}]({rest})", rf"\1{letter}\2")
+        lines = tf.strings.regex_replace(lines, f"[{''.join(capitals)}]({rest})", rf"{letter}\1")
     return lines
 
 
