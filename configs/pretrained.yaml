@@ -15,7 +15,7 @@ train:
   decay_steps: 1000
   l2: 0
   clip_norm: null
-  batch_tokens: 800
+  batch_size: 32
   validate_every: 1000
   checkpoint_every: 50
   log_every: 10
@@ -24,5 +24,6 @@ train:
 decode:
   beam: 4
   prune: 2.5
+  int8: true
   split_sentences: true
   meanings: true

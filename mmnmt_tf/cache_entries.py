@@ -31,6 +31,8 @@ KINDS = {
         ],
     ),
     "exports": Kind("exports of runs that were served", [rf"{_DIGEST}/(\d+|\.partial\.\w+)"]),
+    "int8": Kind("pretrained models, rounded to translate", [rf"{_PARTIAL}{_DIGEST}\.safetensors"]),
+    "graphs": Kind("traced searches of pretrained models", [rf"{_PARTIAL}{_DIGEST}\.pb"]),
     "tokens": Kind("tokenised corpora", [_NOTE]),
     "checked": Kind("notes that files have passed their checks", [_NOTE, _DIGEST]),
     "fingerprints": Kind("hashes of large files", [_NOTE]),

@@ -17,7 +17,10 @@ from mmnmt_tf.translation.jobs.sources import translator_with_terms
 @options.beam
 @options.glossary
 @options.gender
-def export(runs: tuple[Path, ...], out: Path, beam: int | None, glossary: Path | None, gender: bool) -> None:
+@click.option("--native", is_flag=True, help="Smaller and quicker for a preset, but needs a machine like this one.")
+def export(
+    runs: tuple[Path, ...], out: Path, beam: int | None, glossary: Path | None, gender: bool, native: bool
+) -> None:
     """Write a SavedModel that takes raw text and encoded photos."""
     from mmnmt_tf.runs.folder import RunFolder
     from mmnmt_tf.translation.glossary import glossary_for
@@ -28,7 +31,8 @@ def export(runs: tuple[Path, ...], out: Path, beam: int | None, glossary: Path |
     start_tensorflow()
     from mmnmt_tf.export.writer import write_export
 
-    options.print_lines([str(write_export(lambda: translator_with_terms(runs, terms, gender), out, beam))])
+    folder = write_export(lambda: translator_with_terms(runs, terms, gender), out, beam, portable=not native)
+    options.print_lines([str(folder)])
 
 
 @click.command()

@@ -71,6 +71,8 @@ def conflicts(config: Config) -> Iterator[Conflict]:
         (text.literals and not lossless, "text.literals", needs_lossless),
         (decode.split_sentences and text.tokenizer == "moses", "decode.split_sentences", needs_lossless),
         (decode.meanings and not model.base, "decode.meanings", "needs model.base"),
+        (decode.int8 and not model.base, "decode.int8", "needs model.base"),
+        (train.precision == "int8" and not model.base, "train.precision", "int8 needs model.base"),
         (text.gaps and not model.multimodal, "text.gaps", needs_fusion),
         (text.gap_words and not text.gaps, "text.gap_words", "needs text.gaps above 0"),
         (decode.guidance != 1 and data.missing_images != "mask", "decode.guidance", "needs data.missing_images: mask"),

@@ -238,8 +238,8 @@ class TrainConfig(Section):
     """Steps between checkpoints. Each validation writes one too."""
     log_every: Count = 50
     """Steps between loss records."""
-    precision: Literal["float32", "bfloat16", "float16", "auto"] = "float32"
-    """Mixed precision; `auto` is `bfloat16` if the hardware has it. Weights, FFTs and softmaxes stay in float32."""
+    precision: Literal["float32", "bfloat16", "float16", "int8", "auto"] = "float32"
+    """Of the products. `int8` rounds the frozen matrices of `model.base`. `auto` is the quickest for the hardware."""
     xla: bool = True
     """Compile the recurrent steps and the update. Turn it off for runs of a few steps."""
     distribute: Literal["none", "mirrored", "multi_worker"] = "none"
@@ -260,6 +260,8 @@ class DecodeConfig(Section):
     """γ: search by text + γ × (with photo − text), in log-probabilities. Any other value than 1 doubles the work."""
     prune: Annotated[float, Field(gt=0)] | None = None
     """Drop a hypothesis whose log-probability falls this far below the best one's. An n-best list keeps them all."""
+    int8: bool = False
+    """With `model.base`: [multiply in 8-bit integers](speed.md#int8), if this processor is quicker at that."""
     meanings: bool = False
     """With `model.base`: [the photo chooses](photo-choice.md) among a word's meanings, and fills gaps."""
     gender: bool = True

@@ -7,16 +7,18 @@ from importlib.metadata import version
 from pathlib import Path
 
 from mmnmt_tf.errors import InputError
+from mmnmt_tf.fast.int8_kernel import int8_is_quick
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.storage import cache_dir, digest, file_stamp, mark_used
 
 # Raise this with any change to the exported graph.
-_GRAPH_VERSION = 4
+_GRAPH_VERSION = 5
 
 
 def cached_export(run: RunFolder, plugins: Sequence[Path] = ()) -> Path:
     files = sorted(map(file_stamp, filter(Path.exists, [run.config_file, run.model_file, *run.vocabulary_files()])))
-    folder = cache_dir("exports") / digest(_GRAPH_VERSION, version("mmnmt"), version("tensorflow"), files)
+    software = _GRAPH_VERSION, version("mmnmt"), version("tensorflow")
+    folder = cache_dir("exports") / digest(software, int8_is_quick(), files)
     if not any(folder.glob("[0-9]*/saved_model.pb")):
         _export_in_own_process(run, folder, plugins)
     for path in folder.rglob("*"):
@@ -28,7 +30,8 @@ def _export_in_own_process(run: RunFolder, out: Path, plugins: Sequence[Path]) -
     """TensorFlow never gives back the memory that exporting has used."""
     # With -P, a folder named like a package where the user stands is not imported.
     command = [sys.executable, "-P", "-m", "mmnmt_tf", *(f"--plugin={path}" for path in plugins)]
-    status = subprocess.run([*command, "export", f"--out={out}", "--", run.path], stdout=subprocess.DEVNULL).returncode
+    command += ["export", "--native", f"--out={out}", "--", str(run.path)]
+    status = subprocess.run(command, stdout=subprocess.DEVNULL).returncode
     if status < 0:
         raise InputError(f"Exporting {run} was ended by signal {-status}. It may need more memory than is free.")
     if status:

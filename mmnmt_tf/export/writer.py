@@ -34,8 +34,11 @@ FORMAT_VERSION = 1
 Requests = Mapping[str, Mapping[str, tf.Tensor]]  # each signature's inputs
 
 
-def write_export(load: Callable[[], Translator], out: Path, beam: int | None = None) -> Path:
-    """Add the next version to `out`, and return its folder. It loads the run itself, so that it can let go of it."""
+def write_export(load: Callable[[], Translator], out: Path, beam: int | None = None, portable: bool = True) -> Path:
+    """Add the next version to `out`, and return its folder. It loads the run itself, so that it can let go of it.
+
+    A `portable` export of a run in int8 gives the same results with floats, on any machine.
+    """
     translator = load()
     out.mkdir(parents=True, exist_ok=True)
     with FileLock(out / ".lock"):
@@ -45,7 +48,7 @@ def write_export(load: Callable[[], Translator], out: Path, beam: int | None = N
         # A running server watches for numbered folders, so this one gets its number last.
         aside = out / ".partial.model"
         try:
-            requests, expected = _write(translator, aside, beam or translator.pipeline.config.decode.beam)
+            requests, expected = _write(translator, aside, beam or translator.pipeline.config.decode.beam, portable)
             del translator  # the export's copy of the weights takes its place in memory
             gc.collect()
             _check(aside, requests, expected)
@@ -61,7 +64,7 @@ def write_export(load: Callable[[], Translator], out: Path, beam: int | None = N
             shutil.rmtree(aside, ignore_errors=True)
 
 
-def _write(translator: Translator, folder: Path, beam: int) -> tuple[Requests, list[Hypothesis]]:
+def _write(translator: Translator, folder: Path, beam: int, portable: bool) -> tuple[Requests, list[Hypothesis]]:
     """Returns sample requests, and the run's own answer to them."""
     pipeline, photos = translator.pipeline, translator.photo_inputs
     weights = photos.weights() if pipeline.multimodal and photos.can_read_photos() else None
@@ -73,8 +76,11 @@ def _write(translator: Translator, folder: Path, beam: int) -> tuple[Requests, l
     features = sample["features"].numpy() if "features" in sample else None
     expected = [found[0] for found in translator.n_best(sentences, features, 1, beam=beam)]
     gc.collect()  # the encoder that made the features
+    for model in pipeline.models if portable else ():
+        for matrix in model.int8_matrices():
+            matrix.product.make_portable()
+    pipeline.search.network = pipeline.search.network.for_export()
     module = tf.Module()
-    module.weights = [weight.value for model in pipeline.models for weight in model.weights]
     signatures = Signatures(pipeline, beam, weights)
     module.resources = signatures.resources
     terms = joint_terms(run.folder for run in pipeline.runs)

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 
 def batch_matmul(a: tf.Tensor, b: tf.Tensor, transpose_b: bool = False) -> tf.Tensor:
-    if a.dtype != tf.float32:  # mixed precision needs oneDNN to be quick
+    if a.dtype.size < tf.float32.size:  # mixed precision needs oneDNN to be quick
         return tf.matmul(a, b, transpose_b=transpose_b)
     return tf.raw_ops.BatchMatMulV3(x=a, y=b, Tout=a.dtype, adj_y=transpose_b)
 

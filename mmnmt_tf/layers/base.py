@@ -1,17 +1,31 @@
 """What the layers here are made of."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, TypeVar
 
 import keras
 import tensorflow as tf
 
 from mmnmt_tf.errors import InputError
+from mmnmt_tf.fast.int8 import Int8Matrix, Int8MatrixWithGradient
 from mmnmt_tf.fast.journal import project
 from mmnmt_tf.layers.adapters import LowRankUpdate
 
 Shape = tuple[Any, ...]
 T = TypeVar("T")
+with_kernels = ContextVar("with_kernels", default=True)
+
+
+@contextmanager
+def without_kernels() -> Iterator[None]:
+    """A `Linear` that is made inside waits for its `rounded`, and takes no memory for floats."""
+    token = with_kernels.set(False)
+    try:
+        yield
+    finally:
+        with_kernels.reset(token)
 
 
 class Linear(keras.layers.Layer):
@@ -20,19 +34,21 @@ class Linear(keras.layers.Layer):
     def __init__(self, inputs: int, units: int, bias: bool, initializer: Any = "glorot_uniform", **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.supports_masking = True
-        self.kernel = self.add_weight(shape=(inputs, units), initializer=initializer, name="kernel")
+        self.inputs, self.units = inputs, units
+        if with_kernels.get():
+            self.kernel = self.add_weight(shape=(inputs, units), initializer=initializer, name="kernel")
         self.bias = self.add_weight(shape=(units,), initializer="zeros", name="bias") if bias else None
         self.adapter: LowRankUpdate | None = None
+        self.rounded: Int8Matrix | Int8MatrixWithGradient | None = None  # multiplies in place of the kernel
         self.built = True
 
     def add_adapter(self, rank: int) -> None:
-        inputs, units = self.kernel.shape
-        self.adapter = LowRankUpdate(inputs, units, rank, dtype=self.dtype_policy, name="adapter")
+        self.adapter = LowRankUpdate(self.inputs, self.units, rank, dtype=self.dtype_policy, name="adapter")
 
     def call(self, x: tf.Tensor) -> tf.Tensor:
         flat = x.shape.rank == 2
-        rows = x if flat else tf.reshape(x, [-1, self.kernel.shape[0]])
-        y = project(rows, self.kernel)
+        rows = x if flat else tf.reshape(x, [-1, self.inputs])
+        y = self.rounded(rows) if self.rounded else project(rows, self.kernel)
         if self.adapter is not None:
             y += self.adapter(rows)
         if self.bias is not None:

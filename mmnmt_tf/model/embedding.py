@@ -5,7 +5,9 @@ from typing import Any
 import keras
 import tensorflow as tf
 
+from mmnmt_tf.fast.int8 import Int8Matrix
 from mmnmt_tf.layers.adapters import AddedRows
+from mmnmt_tf.layers.base import with_kernels
 
 
 @keras.saving.register_keras_serializable(package="mmnmt")
@@ -24,10 +26,12 @@ class Embedding(keras.layers.Layer):
     def __init__(self, *, words: int, width: int, scale: bool = False, added: int = 0, **kwargs: Any) -> None:
         super().__init__(**kwargs)
         self.factor = width**0.5 if scale else 1.0
+        initializer = "glorot_uniform" if with_kernels.get() else "zeros"  # drawing 25M numbers takes a second
         self.table = self.add_weight(
-            shape=(words - added, width), initializer="glorot_uniform", name="table", autocast=False
+            shape=(words - added, width), initializer=initializer, name="table", autocast=False
         )
         self.adapter = AddedRows(added, width, dtype=self.dtype_policy, name="adapter") if added else None
+        self.rounded: Int8Matrix | None = None  # the table's transpose, for `products`
         self.built = True
 
     def rows(self, ids: tf.Tensor) -> tf.Tensor:
@@ -43,6 +47,8 @@ class Embedding(keras.layers.Layer):
 
     def products(self, x: tf.Tensor) -> tf.Tensor:
         """Of x (rows, width) with every word's row: (rows, words)."""
+        if self.rounded:
+            return self.rounded(x)
         own = tf.matmul(x, tf.cast(self.table, x.dtype), transpose_b=True)
         if self.adapter is None:
             return own

@@ -39,6 +39,13 @@ class EncodedImage(NamedTuple):
     gain: tf.Tensor | None  # (batch, positions): each annotation counts this many times
 
 
+class LivePlaces(NamedTuple):
+    """Which places of a search's beams hold a hypothesis. Only those have a row in the decoder's state."""
+
+    places: tf.Tensor  # (live,): sentence × beam + the place in that sentence's beam
+    rows: tf.Tensor  # (sentences, beam): the inverse, with row 0 for a place that is not live
+
+
 class Encoder(BaseLayer, ABC):
     output_size: int
 
@@ -72,6 +79,11 @@ class Decoder(BaseLayer, ABC):
     @abstractmethod
     def step(self, word: tf.Tensor, state: Nest, memory: Nest) -> tuple[tf.Tensor, Nest, AttentionMaps]:
         """From embeddings (rows, E): outputs (rows, output_size), the next state, and maps (batch, beam, positions)."""
+
+    def step_live(self, word: tf.Tensor, state: Nest, memory: Nest, live: LivePlaces) -> tuple[tf.Tensor, Nest]:
+        """`step` for some places. Each copies its sentence's memory, which costs less than stepping the others."""
+        sentences = live.places // tf.shape(live.rows)[1]
+        return self.step(word, state, tf.nest.map_structure(lambda part: tf.gather(part, sentences), memory))[:2]
 
     @abstractmethod
     def unroll(self, words: tf.Tensor, state: Nest, memory: Nest, training: bool = False) -> tf.Tensor:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import keras
 import tensorflow as tf
 
+from mmnmt_tf.fast.int8 import Int8Matrix
 from mmnmt_tf.fast.loops import Nest
 from mmnmt_tf.layers.base import Linear
 from mmnmt_tf.model.embedding import Embedding
@@ -94,9 +95,21 @@ class Seq2Seq(keras.Model):
         added_rows = self.target_embedding.adapter
         for weight in self.weights:
             weight.trainable = added_rows is not None and weight is added_rows.rows
-        for layer in self._flatten_layers():
-            if isinstance(layer, Linear):
-                layer.add_adapter(rank)
+        for layer in self.linear_layers():
+            layer.add_adapter(rank)
+
+    def linear_layers(self) -> list[Linear]:
+        return [layer for layer in self._flatten_layers() if isinstance(layer, Linear)]
+
+    def int8_matrices(self) -> list[Int8Matrix]:
+        """None, unless it was loaded to translate in int8."""
+        layers = *self.linear_layers(), self.target_embedding
+        return [layer.rounded for layer in layers if isinstance(layer.rounded, Int8Matrix)]
+
+    def tensorflow_variables(self) -> list[tf.Variable]:
+        """With those that Keras does not know of."""
+        of_matrices = [variable for matrix in self.int8_matrices() for variable in matrix.variables]
+        return [weight.value for weight in self.weights] + of_matrices
 
     def encode(self, source: Source, training: bool = False) -> Encoded:
         words = self.source_embedding(source.ids)  # (batch, time, E)

@@ -27,9 +27,8 @@ Meanings = dict[str, list[Meaning]]  # by word
 def ambiguous_words(language: str) -> Meanings:
     words: Meanings = {}
     for row in rows("meanings.tsv"):
-        meaning = Meaning(
-            row[language].split("|"), row["description"], row["cues"].split(), is_noun=row["de"][0].isupper()
-        )
+        is_noun = row["de"][0].isupper() or row["de"].startswith(("der ", "die ", "das "))
+        meaning = Meaning(row[language].split("|"), row["description"], row["cues"].split(), is_noun)
         words.setdefault(row["en"], []).append(meaning)
     return {word: found for word, found in words.items() if len({each.translations[0] for each in found}) > 1}
 

@@ -9,14 +9,18 @@ import numpy as np
 
 from mmnmt_tf.config import Config, with_values
 from mmnmt_tf.errors import InputError
+from mmnmt_tf.fast.int8 import Int8MatrixWithGradient
+from mmnmt_tf.fast.int8_kernel import int8_is_quick
 from mmnmt_tf.images.spec import FeatureSpec
+from mmnmt_tf.layers.base import without_kernels
 from mmnmt_tf.model.build import build_model
 from mmnmt_tf.model.gate import GatedFusion
 from mmnmt_tf.model.seq2seq import Seq2Seq
-from mmnmt_tf.pretrained.checkpoints import check_weights
+from mmnmt_tf.pretrained.checkpoints import check_weights, fingerprint
 from mmnmt_tf.pretrained.t5 import T5Checkpoint
 from mmnmt_tf.runs.adapters import frozen_weights, merged_weights, new_adapter
 from mmnmt_tf.runs.folder import RunFolder
+from mmnmt_tf.runs.rounding import cached_rounded_weights, fill_rounded, rounded_weights
 from mmnmt_tf.runs.weights import assign, named_weights, stored_weights
 from mmnmt_tf.text.vocabularies import Vocabularies
 
@@ -51,21 +55,28 @@ def model_to_train(config: Config, vocabularies: Vocabularies, spec: FeatureSpec
     if config.model.base is None:
         return new_model(config, vocabularies, spec, precision)
     checkpoint, codec, rank = T5Checkpoint(config.model.base), vocabularies.pretrained, config.model.adapter_rank
-    model = new_model(config, vocabularies, spec, precision, adapter_rank=rank, added_words=len(codec.added))
+    floats = "float32" if precision == "int8" else precision
+    model = new_model(config, vocabularies, spec, floats, adapter_rank=rank, added_words=len(codec.added))
     _fill(model, frozen_weights(checkpoint, codec))
+    for layer in model.linear_layers() if precision == "int8" else ():
+        layer.rounded = Int8MatrixWithGradient(layer.kernel.numpy())
     _fill(model, new_adapter(checkpoint, codec, rank, config.seed).items())
     return model
 
 
-def merged_model(config: Config, vocabularies: Vocabularies, adapter: Mapping[str, np.ndarray]) -> Seq2Seq:
-    model = new_model(config, vocabularies, None)
-    merge_into(model, config, vocabularies, adapter)
-    return model
-
-
-def merge_into(model: Seq2Seq, config: Config, vocabularies: Vocabularies, adapter: Mapping[str, np.ndarray]) -> None:
+def merged_model(
+    config: Config, vocabularies: Vocabularies, adapter: Mapping[str, np.ndarray], key: object = None
+) -> Seq2Seq:
+    """`key` names the base and the adapter in the cache. Without one, nothing is cached."""
     assert config.model.base
-    _fill(model, merged_weights(T5Checkpoint(config.model.base), vocabularies.pretrained, adapter))
+    weights = merged_weights(T5Checkpoint(config.model.base), vocabularies.pretrained, adapter)
+    if not (config.decode.int8 and int8_is_quick()):
+        _fill(model := new_model(config, vocabularies, None), weights)
+        return model
+    with without_kernels():
+        model = new_model(config, vocabularies, None)
+    fill_rounded(model, rounded_weights(weights) if key is None else cached_rounded_weights(key, weights))
+    return model
 
 
 def _fill(model: Seq2Seq, arrays: Iterable[tuple[str, np.ndarray]]) -> None:
@@ -93,7 +104,8 @@ def load_run(run: RunFolder, overrides: Sequence[str] = ()) -> LoadedRun:
     config, vocabularies = with_shape_of_base(config, run), load_vocabularies(run, config)
     if config.model.base:
         with run.reading(run.model_file):
-            model = merged_model(config, vocabularies, run.read_arrays(run.model_file))
+            key = run.manifest()["base_weights"], fingerprint(run.model_file)
+            model = merged_model(config, vocabularies, run.read_arrays(run.model_file), key)
     else:
         model = new_model(config, vocabularies, spec)
         restore(run, run.model_file, named_weights(model))

@@ -9,16 +9,26 @@ import numpy as np
 
 def named_weights(model: keras.layers.Layer) -> dict[str, keras.Variable]:
     """Each weight once, named by the attributes that lead to it. Stored runs depend on these names."""
-    first_names: dict[int, tuple[str, keras.Variable]] = {}
-    for name, weight in _walk(model, ""):
-        first_names.setdefault(id(weight), (name, weight))
-    return dict(first_names[id(weight)] for weight in model.weights)
+    first_names = _first_names(model)
+    return {first_names[id(weight)]: weight for weight in model.weights}
 
 
-def _walk(node: Any, name: str) -> Iterator[tuple[str, keras.Variable]]:
-    if isinstance(node, keras.Variable):
+def named_layers(model: keras.layers.Layer) -> dict[str, keras.layers.Layer]:
+    first_names = _first_names(model)
+    return {first_names[id(layer)]: layer for layer in model._flatten_layers()}
+
+
+def _first_names(model: keras.layers.Layer) -> dict[int, str]:
+    names: dict[int, str] = {}
+    for name, node in _walk(model, ""):
+        names.setdefault(id(node), name)
+    return names
+
+
+def _walk(node: Any, name: str) -> Iterator[tuple[str, Any]]:
+    if isinstance(node, keras.Variable | keras.layers.Layer):
         yield name.lstrip("/"), node
-    elif isinstance(node, list | tuple):
+    if isinstance(node, list | tuple):
         for index, child in enumerate(node):
             yield from _walk(child, f"{name}/{index}")
     elif isinstance(node, dict | keras.layers.Layer):

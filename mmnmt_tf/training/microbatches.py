@@ -8,7 +8,8 @@ from mmnmt_tf.config import Config
 def in_microbatches(config: Config) -> bool:
     """A Transformer's large batches gain from it, on a CPU. A recurrent step's products have too few rows as it is."""
     train = config.train
-    return config.model.architecture == "transformer" and train.batch_tokens is not None and train.distribute == "none"
+    is_large = train.batch_tokens is not None or (config.model.base is not None and train.replay is None)
+    return config.model.architecture == "transformer" and is_large and train.distribute == "none"
 
 
 def a_core_for_each_microbatch(config: Config) -> bool:

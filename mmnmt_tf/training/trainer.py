@@ -80,7 +80,7 @@ class Trainer:
             require_origins(corpus, parent, config.images.weights if weights_named else None)
         self.config = config = with_values(config, {"images.weights": self.images.weights or config.images.weights})
         self.vocabularies = self._vocabularies()
-        self.precision = choose_precision(config.train.precision)
+        self.precision = choose_precision(config.train.precision, is_adapter=config.model.base is not None)
         self.progress = Progress()
         self._last_bleu: float | None = None
 

@@ -8,7 +8,7 @@ from typing import Any
 import tensorflow as tf
 
 from mmnmt_tf.fast.loops import Nest, loop
-from mmnmt_tf.model.interfaces import AttentionMaps, Source
+from mmnmt_tf.model.interfaces import AttentionMaps, LivePlaces, Source
 from mmnmt_tf.model.seq2seq import Seq2Seq
 from mmnmt_tf.translation.search import Hypotheses, beam_search, row_of_each_place, take_rows
 
@@ -102,13 +102,13 @@ def _step_live(
     model: Seq2Seq, previous: tf.Tensor, state: Nest, memory: Nest, *, places: tf.Tensor, beam: Any
 ) -> tuple[tf.Tensor, Nest]:
     """The output and the next state of each live hypothesis."""
-    if model.visual is None or not model.visual.passes_image:
-        # Each takes a copy of its sentence's memory, which costs less than stepping the places that are not live.
-        return model.step(previous, state, take_rows(memory, places // beam))[:2]
-    # An image is too large to copy at every step, so the hypotheses share it and all places are stepped.
     sentences = tf.shape(tf.nest.flatten(memory)[0])[0]
-    previous, state = take_rows((previous, state), row_of_each_place(places, sentences * beam))
-    return take_rows(model.step(previous, state, memory)[:2], places)
+    rows = row_of_each_place(places, sentences * beam)
+    if model.visual is None or not model.visual.passes_image:
+        live = LivePlaces(places, tf.reshape(rows, [sentences, beam]))
+        return model.decoder.step_live(model.target_embedding(previous), state, memory, live)
+    # An image is too large to copy at every step, so the hypotheses share it and all places are stepped.
+    return take_rows(model.step(*take_rows((previous, state), rows), memory)[:2], places)
 
 
 def _guided(each: list[tf.Tensor], guidance: float) -> tf.Tensor:

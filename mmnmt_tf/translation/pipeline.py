@@ -21,11 +21,11 @@ from mmnmt_tf.text.real_text.segments import segments
 from mmnmt_tf.text.splitting import Sentences, split_sentences
 from mmnmt_tf.text.tokenizers import make_tokenizer
 from mmnmt_tf.text.tokens import join_groups
-from mmnmt_tf.translation import ensemble
 from mmnmt_tf.translation.alignment import Alignment, by_line
 from mmnmt_tf.translation.batches import in_batches, working_bytes
 from mmnmt_tf.translation.choice.steering import Steering
 from mmnmt_tf.translation.glossary import Entries, fixed_terms, meanings_in
+from mmnmt_tf.translation.network import PretrainedNetwork
 from mmnmt_tf.translation.search import take_rows
 from mmnmt_tf.translation.sentence_search import Found, Inputs, SentenceSearch
 
@@ -47,7 +47,7 @@ class Pipeline:
 
     def __init__(self, runs: Sequence[LoadedRun], glossary: Entries | None = None) -> None:
         _check_compatible(runs)
-        self.runs, self.models = runs, [run.model for run in runs]
+        self.runs, self.models, self._glossary = runs, [run.model for run in runs], glossary
         self.config, self.vocabularies = runs[0].config, runs[0].vocabularies
         self.multimodal = [run for run in runs if run.spec]
         self.spec = self.multimodal[0].spec if self.multimodal else None
@@ -62,12 +62,28 @@ class Pipeline:
         self.source, self.masker = self.search.source, self.search.masker
         steers = self.config.decode.meanings and self.spec is not None  # not while the run trains
         self.steering = Steering(self.search, meanings_in(glossary or {})) if steers else None
-        self.resources = [*self.search.resources, *(self.steering.resources if self.steering else [])]
+
+    @property
+    def resources(self) -> list[object]:
+        """What a SavedModel must track."""
+        variables = [variable for model in self.models for variable in model.tensorflow_variables()]
+        return [*variables, *self.search.resources, *(self.steering.resources if self.steering else [])]
 
     @classmethod
     def load(cls, runs: Sequence[Path], glossary: Entries | None = None, *, gender: bool = True) -> Self:
         """Without `gender`, no photo decides a person's gender, whatever the run's config says."""
         return cls([load_run(RunFolder(run), [] if gender else ["decode.gender=false"]) for run in runs], glossary)
+
+    def as_function(self, method: Callable[..., Nest], signature: list[Any]) -> Callable[..., Nest]:
+        """Beside a pretrained model's own graphs, the ops on text take too little time to be worth one more."""
+        if isinstance(self.search.network, PretrainedNetwork):
+            return method
+        return tf.function(method, signature, autograph=False)
+
+    def in_float32(self) -> Self:
+        """The same runs, loaded again with their matrices as they were trained."""
+        settings = ["decode.int8=false", f"decode.gender={self.config.decode.gender}"]
+        return type(self)([load_run(run.folder, settings) for run in self.runs], self._glossary)
 
     def translate(self, inputs: Inputs, beam: Any, n_best: Any = 1, fits: bool = False) -> Translations:
         """`fits` says that all their sentences fit in memory together, which spares the graph a loop."""
@@ -80,7 +96,7 @@ class Pipeline:
 
         def attention(some: Inputs, ids: tf.Tensor, pieces: tf.Tensor) -> AttentionMaps:
             longest = tf.reduce_max(tf.where(pieces != "", tf.range(tf.shape(pieces)[2]) + 1, 0))
-            return ensemble.attention(self.models, self.source(some), ids[..., : longest + 1])
+            return self.search.network.attention(self.source(some), ids[..., : longest + 1])
 
         source, maps = self.source(read), self._in_batches(attention, read, found.ids, found.pieces, hypotheses=1)
         weights = {name: each if name == "pre_attention" else each[:, 0] for name, each in maps.items()}
@@ -106,7 +122,7 @@ class Pipeline:
     def force(self, inputs: Inputs, targets: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor, tf.Tensor]:
         """Teacher forcing on lines (batch,): their ids, their lengths, and log-probabilities (batch, time, words)."""
         ids, lengths = self.vocabularies.target.padded_ids(targets)
-        return ids, lengths, ensemble.log_probs(self.models, self.source(inputs), ids)
+        return ids, lengths, self.search.network.log_probs(self.source(inputs), ids)
 
     def _search(
         self, inputs: Inputs, beam: Any, n_best: Any, with_pieces: bool = False, fits: bool = False

@@ -10,7 +10,7 @@ from mmnmt_tf.model.interfaces import Source
 from mmnmt_tf.runs.loading import LoadedRun
 from mmnmt_tf.text import restoring
 from mmnmt_tf.text.codecs import lookup_table, whole_characters
-from mmnmt_tf.translation import ensemble
+from mmnmt_tf.translation.network import network_of
 
 
 class Inputs(NamedTuple):
@@ -34,6 +34,7 @@ class Found(NamedTuple):
 class SentenceSearch:
     def __init__(self, runs: Sequence[LoadedRun], glossary: Mapping[str, str] | None = None) -> None:
         self.models, self.config, self.vocabularies = [run.model for run in runs], runs[0].config, runs[0].vocabularies
+        self.network = network_of(self.models, self.config)
         self.resources = [*self.vocabularies.source.resources, *self.vocabularies.target.resources]
         self._dictionary = None
         if dictionary := self.vocabularies.dictionary:
@@ -56,16 +57,9 @@ class SentenceSearch:
             inputs = inputs._replace(lines=tf.where(masked.copies == "", masked.lines, ""))
         source, decode = self.source(inputs), self.config.decode
         words = source.lengths - 1 - len(self.vocabularies.prefix)
-        ids, lengths, scores = ensemble.search(
-            self.models,
-            source,
-            limits=tf.where(words > 0, 2 * words + 10, 0),
-            beam=beam,
-            allowed=self._shortlists(source.ids),
-            length_penalty=decode.length_penalty,
-            guidance=decode.guidance,
-            prune=tf.where(n_best > 1, math.inf, decode.prune or math.inf),
-        )
+        limits = tf.where(words > 0, 2 * words + 10, 0)
+        prune = tf.where(n_best > 1, math.inf, decode.prune or math.inf)
+        ids, lengths, scores = self.network.search(source, limits, beam, prune, self._shortlists(source.ids))
         labels = self.vocabularies.target.label_table()
         if self.masker:
             scores -= self.masker.faults(tf.gather(labels, ids), masked)
@@ -89,7 +83,7 @@ class SentenceSearch:
 
     def log_probability(self, inputs: Inputs, ids: tf.Tensor, lengths: tf.Tensor) -> tf.Tensor:
         """Of the translations ids (sentences, time), whose `lengths` leave out the end mark."""
-        each = tf.gather(ensemble.log_probs(self.models, self.source(inputs), ids), ids, batch_dims=2)
+        each = tf.gather(self.network.log_probs(self.source(inputs), ids), ids, batch_dims=2)
         return tf.reduce_sum(tf.where(tf.sequence_mask(lengths + 1, tf.shape(ids)[1]), each, 0.0), axis=1)
 
     def _written(self, pieces: tf.Tensor, lengths: tf.Tensor, masked: Any) -> tf.Tensor:
@@ -117,7 +111,7 @@ class SentenceSearch:
 
     def _attended_words(self, inputs: Inputs, source: Source, ids: tf.Tensor) -> tf.Tensor:
         """For each output word, the source word that it attends to most, or that word's dictionary entry."""
-        weights = ensemble.attention(self.models, source, ids)["words"]
+        weights = self.network.attention(source, ids)["words"]
         is_word = tf.sequence_mask(source.lengths - 1, tf.shape(weights)[3])[:, None, None]
         attended = tf.argmax(tf.where(is_word, tf.cast(weights, tf.float32), -1.0), axis=-1)
         words = tf.gather(self._source_pieces(inputs.lines), attended, batch_dims=1)

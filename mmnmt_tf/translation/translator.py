@@ -52,18 +52,21 @@ class Translator:
     """
 
     def __init__(self, pipeline: Pipeline) -> None:
+        self._told_of_no_photo = False
+        self._use(pipeline)
+
+    def _use(self, pipeline: Pipeline) -> None:
         self.pipeline = pipeline
         self.photo_inputs = PhotoInputs(pipeline.multimodal)
-        self._told_of_no_photo = False
         lines, scalar = tf.TensorSpec([None], tf.string), tf.TensorSpec([], tf.int32)
         features = tf.TensorSpec([None, None, pipeline.feature_size], tf.float16)
         inputs = Inputs(lines, features, tf.TensorSpec([None], tf.bool))
         self._translate = {
-            fits: tf.function(partial(pipeline.translate, fits=fits), [inputs, scalar, scalar], autograph=False)
+            fits: pipeline.as_function(partial(pipeline.translate, fits=fits), [inputs, scalar, scalar])
             for fits in (True, False)
         }
-        self._steered = tf.function(pipeline.steered, [inputs, scalar], autograph=False)
-        self._force = tf.function(pipeline.force, [inputs, lines], autograph=False)
+        self._steered = pipeline.as_function(pipeline.steered, [inputs, scalar])
+        self._force = pipeline.as_function(pipeline.force, [inputs, lines])
 
     @classmethod
     def load(cls, run: RunPath, *more: RunPath, glossary: Glossary | None = None, gender: bool = True) -> Self:
@@ -76,7 +79,9 @@ class Translator:
 
     @property
     def model(self) -> Seq2Seq:
-        """The Keras model; the first one of an ensemble."""
+        """The Keras model; the first one of an ensemble. Keras needs floats, so from now on nothing runs in int8."""
+        if self.pipeline.models[0].int8_matrices():
+            self._use(self.pipeline.in_float32())
         return self.pipeline.models[0]
 
     def translate(
@@ -145,7 +150,7 @@ class Translator:
             "source": source.ids,
             "target": self.pipeline.vocabularies.target.padded_ids(tf.constant(targets, tf.string))[0],
         }
-        if self.model.visual:
+        if self.pipeline.models[0].visual:
             arrays |= {"features": source.features, "has_photo": source.has_photo}
         return {name: tensor.numpy() for name, tensor in arrays.items()}
 

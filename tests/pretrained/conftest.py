@@ -10,7 +10,7 @@ data:
   val: {source: text.en, target: text.de}
 model: {base: tiny-t5, adapter_rank: 16}
 decode: {meanings: false}
-train: {learning_rate: 1e-2, decay_steps: 200, validate_every: 200, batch_tokens: null, precision: float32}
+train: {learning_rate: 1e-2, decay_steps: 200, validate_every: 200, precision: float32}
 """
 
 

@@ -40,7 +40,9 @@ def test_the_converted_model_is_t5(tiny_t5):
 
 
 def test_merging_an_adapter_changes_nothing_and_it_saves_with_keras(tiny_t5, tmp_path):
-    config = loading.with_shape_of_base(load_config("pretrained", [f"model.base={tiny_t5}", "model.adapter_rank=3"]))
+    config = loading.with_shape_of_base(
+        load_config("pretrained", [f"model.base={tiny_t5}", "model.adapter_rank=3", "decode.int8=false"])
+    )
     vocabularies = Vocabularies.for_base(config, ENGLISH, ["Äpfel"] * 5)
     model, random = loading.model_to_train(config, vocabularies, None, "float32"), np.random.default_rng(0)
     ids = random.integers(3, len(vocabularies.target.labels), (2, 3, 30))
@@ -71,7 +73,8 @@ def test_lines_keep_their_breaks_and_capitals(translator):
 
 
 @pytest.mark.slow
-def test_the_export_gives_the_runs_translations_without_the_base(adapter_run, tmp_path, monkeypatch):
+@pytest.mark.parametrize("flags", [(), ("--native",)])
+def test_the_export_gives_the_runs_translations_without_the_base(adapter_run, tmp_path, flags):
     rows = {"dog": "Köter", "Two men are cooking. A dog runs.": "Mahlzeit!"}
     glossary = write_lines(tmp_path / "terms.tsv", map("\t".join, rows.items()))
     lines = [
@@ -83,7 +86,9 @@ def test_the_export_gives_the_runs_translations_without_the_base(adapter_run, tm
     ]
     wanted = Translator.load(adapter_run, glossary=rows).translate(lines)
     assert wanted[:2] == list(rows.values()) and all(f"%{n}$s" in wanted[-1] for n in range(30))
-    output("export", adapter_run, "--glossary", glossary, "--out", tmp_path / "export")
+    output("export", adapter_run, "--glossary", glossary, "--out", tmp_path / "export", *flags)
+    if not flags:
+        assert b"Quantized" not in (tmp_path / "export/1/saved_model.pb").read_bytes()
     loaded = tf.saved_model.load(str(tmp_path / "export/1"))
     for signature in loaded.signatures.values():
         assert [line.decode() for line in signature(text=tf.constant(lines))["translation"].numpy()] == wanted

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from mmnmt_tf.text.alignment import Aligner
 from mmnmt_tf.text.real_text.examples import Examples
+from mmnmt_tf.text.real_text.genders import with_article
 from mmnmt_tf.text.real_text.hint_examples import HintExamples
 from mmnmt_tf.text.real_text.languages import learn_languages
 from mmnmt_tf.text.real_text.masking import RealText
@@ -55,8 +56,8 @@ SHOWN = {
     "A 6 ft wall, .5 litres for $.99, 2,200.50 or 10:30": "A ① wall, ② litres for ③, 2,200.50 or 10:30",
     "The XJ-900 in IMG_12.JPG, 2 * 3": "The ① in ②, 2 * 3",
     "TWO CATS AT {place}.": "Two cats at ①.",
-    "A Dog's dog-friendly park benches": "A⟦ Köter⟧'s⟦ Köter⟧-friendly⟦ Ruhebank⟧s",
-    "The US sends us puppies, not #dog or hotdog": "The⟦ USA⟧ sends us⟦ Welpe⟧s, not ① or hotdog",
+    "A Dog's dog-friendly park benches": "A⟦ der Köter⟧'s⟦ der Köter⟧-friendly⟦ die Ruhebank⟧s",
+    "The US sends us puppies, not #dog or hotdog": "The⟦ die USA⟧ sends us⟦ der Welpe⟧s, not ① or hotdog",
 }
 
 
@@ -131,7 +132,7 @@ def test_segments_join_to_their_line_and_never_run_out_of_symbols(text, cut, lin
 def test_an_example_is_still_a_translation():
     sources = [" ".join(words) + "." for words in itertools.product(*WORDS)]
     german = {word for words in WORDS for word in words.values()}
-    examples, generator = Examples(sources, list(map(translated, sources))), np.random.default_rng(0)
+    examples, generator = Examples(sources, list(map(translated, sources)), "xx"), np.random.default_rng(0)
     made = [examples(source, translated(source), generator) for source in sources * 10]
     for source, target in made:
         words = re.split(r"(\W+)", re.sub("[⟦⟧]", "", source).strip())
@@ -147,9 +148,27 @@ def test_a_swapped_noun_phrase_keeps_its_own_article():
     pairs = [(f"A {a} {b}.", f"{articles[x]} {x} {y}.") for a, x in nouns.items() for b, y in verbs.items()]
     pairs += [*nouns.items(), *verbs.items(), ("a", "ein"), ("a", "eine")] * 5  # so that the words align
     aligner, generator = Aligner(*zip(*pairs, strict=True)), np.random.default_rng(0)
-    examples = HintExamples(pairs, aligner)
+    examples = HintExamples(pairs, aligner, "de")
     made = {examples.with_other_nouns(*pairs[0], aligner.links(*pairs[0]), generator) for _ in range(40)}
-    assert made == {(f"A⟦ {noun}⟧ sleeps.", f"{article} {noun} schläft.") for noun, article in articles.items()}
+    definite = {"Eine": "die", "Ein": "der"}
+    assert made == {(f"A⟦ {definite[a]} {noun}⟧ sleeps.", f"{a} {noun} schläft.") for noun, a in articles.items()}
+
+
+@pytest.mark.parametrize(
+    ("language", "terms"),
+    [
+        ("de", "die Fledermaus, die Tierärztin, das Ei, die Bäckerei, das Kätzchen, der Kuchen, das Gartentor"),
+        ("de", "der Motor, die rote Beete, das Haus am See, der USB-Stecker, die Zwergfledermaus, der Teppich"),
+        ("fr", "la chauve-souris, le garage, la plage, la pomme de terre, le musée, la éléphante, le silence"),
+    ],
+)
+def test_a_hint_gets_its_nouns_article(language, terms):
+    for term in terms.split(", "):
+        assert with_article(term.partition(" ")[2], language) == with_article(term, language) == term
+
+
+def test_a_given_article_and_a_term_without_a_noun_are_left_alone():
+    assert [with_article(term, "de") for term in ("der Leiter", "rennen", "")] == ["der Leiter", "rennen", ""]
 
 
 def test_french_is_spaced_quoted_and_elided_around_its_literals():

@@ -44,13 +44,13 @@ def test_what_the_photo_changes():
     text = RealText(ALPHABET, learn_languages(["a the two"] * 3, ["ein"] * 3), "de", {"big crane": "Großkran"})
     cases = [
         # The caption, its translation without the photo, what the photo shows, and what the model is then to read.
-        ("A bat in the air.", "Ein Schläger in der Luft.", ["animal"], "A⟦ Fledermaus⟧ in the air."),
-        ("Two Bats, a crane", "Zwei Fledermäuse, ein Kran", ["club", "bird"], "Two⟦ Schläger⟧s, a⟦ Kranich⟧"),
-        ("A <b>hot dog</b> waits.", "Ein Hotdog wartet.", ["panting"], "A❶⟦ Hund⟧➊ waits."),
-        ("A bat.", "Ein Bat.", ["animal"], "A⟦ Fledermaus⟧."),
-        ("A crane.", "Ein Kranich.", ["machine"], "A⟦ Kran⟧."),
-        ("A player serves.", "Ein Spieler schlägt auf.", ["female"], "A female player serves."),
-        ("A player serves.", "Eine Spielerin schlägt auf.", ["male"], "A⟦ Spieler⟧ serves."),
+        ("A bat in the air.", "Ein Schläger in der Luft.", ["animal"], "A⟦ die Fledermaus⟧ in the air."),
+        ("Two Bats, a crane", "Zwei Fledermäuse, ein Kran", ["club", "bird"], "Two⟦ der Schläger⟧s, a⟦ der Kranich⟧"),
+        ("A <b>hot dog</b> waits.", "Ein Hotdog wartet.", ["panting"], "A❶⟦ der Hund⟧➊ waits."),
+        ("A bat.", "Ein Bat.", ["animal"], "A⟦ die Fledermaus⟧."),
+        ("A crane.", "Ein Kranich.", ["machine"], "A⟦ der Kran⟧."),
+        ("A player serves.", "Ein Spieler schlägt auf.", ["female"], "A⟦ die Spielerin⟧ serves."),
+        ("A player serves.", "Eine Spielerin schlägt auf.", ["male"], "A⟦ der Spieler⟧ serves."),
         ("They bat well.", "Sie treffen gut.", ["animal"], None),
         ("They crane up.", "Sie recken sich.", ["bird"], None),
         ("A bat.", "Eine Holzkeule.", ["club"], None),

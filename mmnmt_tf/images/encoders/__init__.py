@@ -5,8 +5,9 @@ from typing import Protocol
 
 import tensorflow as tf
 
+from mmnmt_tf.array_file import ArrayFile
 from mmnmt_tf.images.encoders.resnet import load_resnet
-from mmnmt_tf.images.encoders.siglip import SigLIP, Tower
+from mmnmt_tf.images.encoders.siglip import SigLIP
 from mmnmt_tf.images.encoders.sources import weights_file, weights_fingerprint
 from mmnmt_tf.images.spec import RESNET50, SIGLIP_POOLED, FeatureSpec, spec_of_weights
 
@@ -30,4 +31,4 @@ def load_encoder(weights: str) -> ImageEncoder:
     spec = spec_of_weights(weights)
     if spec == RESNET50:
         return load_resnet(weights)
-    return SigLIP(Tower(weights_file(weights)), pooled=spec == SIGLIP_POOLED)
+    return SigLIP(ArrayFile(weights_file(weights), "vision_model."), pooled=spec == SIGLIP_POOLED)

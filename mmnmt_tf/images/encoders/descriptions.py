@@ -7,8 +7,9 @@ import numpy as np
 import sentencepiece
 import tensorflow as tf
 
+from mmnmt_tf.array_file import ArrayFile
 from mmnmt_tf.config.schema import SIGLIP_WEIGHTS
-from mmnmt_tf.images.encoders.siglip import Tower, text_vectors
+from mmnmt_tf.images.encoders.siglip import text_vectors
 from mmnmt_tf.pretrained.checkpoints import PIECES, WEIGHTS, model_file
 from mmnmt_tf.runtime import two_at_a_time
 
@@ -23,7 +24,7 @@ def embed_descriptions(descriptions: Sequence[str]) -> np.ndarray:
     for row, description in zip(ids, descriptions, strict=True):
         own = pieces.encode(description.lower().translate(_NO_PUNCTUATION))[: _LENGTH - 1]
         row[: len(own)] = own
-    tower = Tower(model_file(SIGLIP_WEIGHTS, WEIGHTS), "text_model.")
+    tower = ArrayFile(model_file(SIGLIP_WEIGHTS, WEIGHTS), "text_model.")
     weights = {name: tf.constant(array) for name, array in tower.items()}
     batches = (ids[start : start + _BATCH] for start in range(0, len(ids), _BATCH))
     vectors = tf.concat(list(two_at_a_time(lambda batch: text_vectors(batch, weights), batches)), axis=0)

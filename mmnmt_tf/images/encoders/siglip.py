@@ -1,11 +1,9 @@
 """SigLIP (Zhai et al., 2023), for inference only."""
 
-from collections.abc import Iterator, Mapping
-from pathlib import Path
+from collections.abc import Mapping
 
 import keras
 import numpy as np
-import safetensors
 import tensorflow as tf
 
 from mmnmt_tf.images.photos import SIDE
@@ -45,24 +43,6 @@ class SigLIP(keras.layers.Layer):
 
     def call(self, photos: tf.Tensor) -> tf.Tensor:
         return self.forward(photos)
-
-
-class Tower(Mapping[str, np.ndarray]):
-    """The weights of one of the file's two towers, read on demand."""
-
-    def __init__(self, path: Path, prefix: str = "vision_model.") -> None:
-        self._file, self._prefix = safetensors.safe_open(path, "numpy"), prefix
-        stored = self._file.keys()
-        self._names = [name.removeprefix(prefix) for name in stored if name.startswith(prefix)]
-
-    def __getitem__(self, name: str) -> np.ndarray:
-        return self._file.get_tensor(self._prefix + name)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._names)
-
-    def __len__(self) -> int:
-        return len(self._names)
 
 
 def _patches(photos: tf.Tensor, w: Weights) -> tf.Tensor:

@@ -4,10 +4,10 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
-from mmnmt_tf.layers.base import BaseLayer
+from mmnmt_tf.layers.base import BaseLayer, with_leading_axes_of
 from mmnmt_tf.layers.dropout import HashedDropout
 from mmnmt_tf.layers.fusions import make_fusion
-from mmnmt_tf.model.interfaces import AttentionMaps, Decoder, EncodedImage, EncodedText, register_part
+from mmnmt_tf.model.interfaces import AttentionMaps, Decoder, EncodedImage, EncodedText, LivePlaces, register_part
 from mmnmt_tf.model.transformer.positions import RelativePositions, with_positions
 from mmnmt_tf.model.transformer.sublayers import FeedForward, KeysAndValues, MultiHeadAttention, rms_norm
 
@@ -84,11 +84,16 @@ class TransformerDecoder(Decoder):
         outputs, state, attention = self._write(word[:, None], state, memory, training=False)
         return outputs[:, 0], state, attention
 
+    def step_live(self, word: tf.Tensor, state: Cache, memory: Memory, live: LivePlaces) -> tuple[tf.Tensor, Cache]:
+        """Every layer has a memory of its own, which is too much to copy."""
+        outputs, state, _ = self._write(word[:, None], state, memory, training=False, live=live)
+        return outputs[:, 0], state
+
     def unroll(self, words: tf.Tensor, state: Cache, memory: Memory, training: bool = False) -> tf.Tensor:
         return self._write(words, state, memory, training)[0]
 
     def _write(
-        self, words: tf.Tensor, cache: Cache, memory: Memory, training: bool
+        self, words: tf.Tensor, cache: Cache, memory: Memory, training: bool, live: LivePlaces | None = None
     ) -> tuple[tf.Tensor, Cache, AttentionMaps]:
         """The words (rows, new, width) follow those in the cache. The attention is the last layer's."""
         earlier, new = tf.shape(cache[0].keys)[2], tf.shape(words)[1]
@@ -97,7 +102,7 @@ class TransformerDecoder(Decoder):
         x = self.word_dropout(words if self.positions else with_positions(words, first=earlier), training=training)
         grown = []
         for layer, own_cache, own_memory in zip(self.stack, cache, memory, strict=True):
-            x, own_cache, attention = layer.write(x, own_cache, causal, bias, own_memory, training=training)
+            x, own_cache, attention = layer.write(x, own_cache, causal, bias, own_memory, training, live)
             grown.append(own_cache)
         return rms_norm(x) * tf.cast(self.gain, x.dtype), tuple(grown), attention
 
@@ -148,25 +153,32 @@ class DecoderLayer(BaseLayer):
         bias: tf.Tensor | None,
         memory: LayerMemory,
         training: bool,
+        live: LivePlaces | None,
     ) -> tuple[tf.Tensor, KeysAndValues, AttentionMaps]:
         y = rms_norm(x)  # (rows, new, width)
-        added = self.self_attention.keys_and_values(y)
-        cache = KeysAndValues(*(tf.concat(both, axis=2) for both in zip(cache, added, strict=True)))
+        added = self.self_attention.keys_and_values(y, padded=x.shape[1] != 1)
+        cache = KeysAndValues(
+            *(tf.concat([tf.cast(old, new.dtype), new], 2) for old, new in zip(cache, added, strict=True))
+        )
         context, _ = self.self_attention.attend(y, cache, causal, bias)
         x += self.dropouts[0](self.self_output(context), training=training)
 
         # All hypotheses of a sentence query its one memory.
-        queries = tf.reshape(rms_norm(x), [tf.shape(memory["words"][1])[0], -1, self.width])  # (batch, n, width)
-        context, attention = self._context(queries, memory)
-        context = tf.reshape(self.context_output(context), [tf.shape(x)[0], tf.shape(x)[1], self.width])
+        queries = rms_norm(x)
+        if not live:
+            queries = tf.reshape(queries, [tf.shape(memory["words"][1])[0], -1, self.width])  # (batch, n, width)
+        context, attention = self._context(queries, memory, live)
+        context = with_leading_axes_of(x, self.context_output(context))
         x += self.dropouts[1](context, training=training)
 
         x += self.dropouts[2](self.feed_forward(rms_norm(x)), training=training)
         return x, cache, attention
 
-    def _context(self, queries: tf.Tensor, memory: LayerMemory) -> tuple[tf.Tensor, AttentionMaps]:
+    def _context(
+        self, queries: tf.Tensor, memory: LayerMemory, live: LivePlaces | None
+    ) -> tuple[tf.Tensor, AttentionMaps]:
         words, mask = memory["words"]
-        textual, word_weights = self.word_attention.attend(queries, words, mask[:, None])
+        textual, word_weights = self.word_attention.attend(queries, words, mask[:, None], live=live)
         if self.image_attention is None:
             return textual, {"words": word_weights}
         image, mask = memory["image"]

@@ -7,8 +7,9 @@ import numpy as np
 
 from mmnmt_tf.text.alignment import Aligner, Link, Span, rare_ones
 from mmnmt_tf.text.augmentation import cut_short, is_second_word, replaced, with_placeholders
+from mmnmt_tf.text.real_text.genders import with_article
 from mmnmt_tf.text.real_text.hint_examples import HintExamples, Pair
-from mmnmt_tf.text.symbols import CLOSING_TAGS, COPIED, OPENING_TAGS, PLACEHOLDERS
+from mmnmt_tf.text.symbols import CLOSING_TAGS, COPIED, OPENING_TAGS, PLACEHOLDERS, hint
 
 # Most are also words, which only their place in the sentence shows to be names.
 _NAMES = """Bill Will Grace Hope Daisy Lily Holly Jack Pat Rob Sue Frank Carol Dawn Faith Joy Ivy Iris Hunter Mason
@@ -19,18 +20,19 @@ _PEOPLE = ("man", "woman", "boy", "girl", "child", "person", "lady")
 class Examples:
     """Calling it gives a pair as it is, or changed on both sides so that it is still a translation."""
 
-    def __init__(self, sources: Sequence[str], targets: Sequence[str]) -> None:
+    def __init__(self, sources: Sequence[str], targets: Sequence[str], language: str) -> None:
         self._pairs, self._aligner = list(zip(sources, targets, strict=True)), Aligner(sources, targets)
         first_words = Counter(line.partition(" ")[0] for source, line in self._pairs if source.startswith("A "))
         self._articles = [word for word, _ in first_words.most_common(2)]
-        hints = HintExamples(self._pairs, self._aligner)
+        hints = HintExamples(self._pairs, self._aligner, language)
+        self._language = language
         self._shares: dict[Callable[[str, str, list[Link], np.random.Generator], Pair], float] = {
             hints.with_hints: 0.1,
             hints.with_other_nouns: 0.1,
             with_placeholders: 0.06,
             _with_tags: 0.07,
             self._as_title: 0.05,
-            _with_a_name: 0.05,  # only a third of the captions have a place for one
+            self._with_a_name: 0.05,  # only a third of the captions have a place for one
             self._with_another: 0.015,
             cut_short: 0.015,
             _with_a_literal_and: 0.015,
@@ -54,6 +56,15 @@ class Examples:
             source, target = _capitalised(rest), _capitalised(their_rest)
         if generator.random() < 0.3:
             source = " ".join(map(_capitalised, source.split()))
+        return source, target
+
+    def _with_a_name(self, source: str, target: str, links: list[Link], generator: np.random.Generator) -> Pair:
+        """In place of a subject such as `A man`. A glossary may give a name as a hint, which then takes no article."""
+        for ours, theirs, _ in links:
+            if source[slice(*ours)] in _PEOPLE and is_second_word(source, ours) and is_second_word(target, theirs):
+                name = str(generator.choice(_NAMES.split()))
+                shown = hint(with_article(name, self._language)) if generator.random() < 0.25 else name
+                return shown + source[ours[1] :], name + target[theirs[1] :]
         return source, target
 
     def _with_another(self, source: str, target: str, links: list[Link], generator: np.random.Generator) -> Pair:
@@ -94,15 +105,6 @@ def _phrases(links: list[Link], count: int, generator: np.random.Generator) -> l
                 first = link
             phrases.append(((first.source[0], last.source[1]), (first.target[0], last.target[1])))
     return phrases
-
-
-def _with_a_name(source: str, target: str, links: list[Link], generator: np.random.Generator) -> Pair:
-    """In place of a subject such as `A man`."""
-    for ours, theirs, _ in links:
-        if source[slice(*ours)] in _PEOPLE and is_second_word(source, ours) and is_second_word(target, theirs):
-            name = str(generator.choice(_NAMES.split()))
-            return name + source[ours[1] :], name + target[theirs[1] :]
-    return source, target
 
 
 def _with_a_literal_and(source: str, target: str, links: list[Link], generator: np.random.Generator) -> Pair:

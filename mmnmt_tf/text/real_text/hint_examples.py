@@ -11,6 +11,7 @@ import numpy as np
 
 from mmnmt_tf.text.alignment import Aligner, Link, Span, rare_ones
 from mmnmt_tf.text.augmentation import replaced
+from mmnmt_tf.text.real_text.genders import with_article
 from mmnmt_tf.text.symbols import COPIED, hint
 
 Pair = tuple[str, str]
@@ -31,8 +32,8 @@ class NounPhrase(NamedTuple):
 
 
 class HintExamples:
-    def __init__(self, pairs: Sequence[Pair], aligner: Aligner) -> None:
-        self._aligner = aligner
+    def __init__(self, pairs: Sequence[Pair], aligner: Aligner, language: str) -> None:
+        self._aligner, self._language = aligner, language
         phrases = [
             phrase
             for source, target in pairs
@@ -67,7 +68,7 @@ class HintExamples:
             if ending == "ing" and translation[0].isupper():  # such as building
                 ending, base = "", translation
             start = link.source[0] - source[: link.source[0]].endswith(" ")
-            hints[start, link.source[1]] = hint(base, ending)
+            hints[start, link.source[1]] = hint(with_article(base, self._language), ending)
         return replaced(source, hints), target
 
     def with_other_nouns(self, source: str, target: str, links: list[Link], generator: np.random.Generator) -> Pair:
@@ -79,7 +80,7 @@ class HintExamples:
                 continue
             others = list(self._phrases[phrase.context].values())
             other = others[generator.integers(len(others))]
-            in_source[phrase.source] = other.source_start.rstrip() + hint(other.noun)
+            in_source[phrase.source] = other.source_start.rstrip() + hint(with_article(other.noun, self._language))
             in_target[phrase.target] = other.target_start + other.noun
         if not in_source:
             return self.with_hints(source, target, links, generator)
@@ -110,7 +111,9 @@ class HintExamples:
         neighbours = source[: link.source[0]].split()[-1:] + source[link.source[1] :].split()[:1]
         theirs = [each for word in neighbours for each in self._aligner.translations(word.lower().strip(".,"))[:3]]
         is_compound = link.target[1] - link.target[0] > 7 and target[slice(*link.target)].lower() in theirs
-        return link.source[1] - link.source[0] >= _SHORTEST_HINT and not is_compound
+        translation = target[slice(*link.target)]
+        is_particle = len(translation) <= _SHORTEST_HINT and translation.islower()  # seldom rightly aligned
+        return link.source[1] - link.source[0] >= _SHORTEST_HINT and not is_compound and not is_particle
 
     def _translations(self, word: str, ending: str) -> list[str]:
         """Of the word without that ending, if that is a word."""

@@ -35,8 +35,8 @@ class RealText:
     def __init__(
         self, alphabet: str, languages: dict[str, int], target: str, glossary: Mapping[str, str] | None = None
     ) -> None:
-        self.alphabet, self.languages, self.terms = alphabet, Languages(languages), Terms(glossary or {}, alphabet)
-        self._target = target
+        self.alphabet, self.languages, self.target = alphabet, Languages(languages), target
+        self.terms = Terms(glossary or {}, alphabet, target)
         self.resources = [self.languages.table, *self.terms.resources]
 
     def mask(self, sentences: tf.Tensor) -> Masked:
@@ -83,7 +83,7 @@ class RealText:
         """What to take off the score of each hypothesis (sentences, n, time)."""
         lines = tf.strings.reduce_join(pieces, axis=2)
         broken_tags = tf.cast(~checks.tags_are_whole(lines, masked.lines), tf.float32)
-        lost_negation = tf.cast(checks.loses_negation(lines, masked.lines, self._target), tf.float32)
+        lost_negation = tf.cast(checks.loses_negation(lines, masked.lines, self.target), tf.float32)
         others = checks.count_missing(lines, masked.required) + broken_tags + lost_negation
         return restoring.faults(pieces, masked.originals) + restoring.PENALTY * others
 
@@ -92,13 +92,13 @@ class RealText:
         symbols = tf.where(masked.originals != "", COPIED, "")
         once = restoring.with_literals(pieces, symbols)
         lines = tf.strings.regex_replace(tf.strings.reduce_join(once, axis=2), "▁+", " ")
-        lines = typography.respelt(lines, self._target)
+        lines = typography.respelt(lines, self.target)
         lines = tf.where(masked.in_capitals[:, None], tf.strings.upper(lines, encoding="utf-8"), lines)
         lines = restoring.with_missing(lines, pieces, symbols[:, : len(PLACEHOLDERS)])
         lines = tf.where(checks.tags_are_whole(lines, masked.lines), lines, _in_all_tags(lines, masked.lines))
         lines = tf.strings.strip(tf.strings.regex_replace(lines, f" ?({checks.OPENING}+) ", r" \1"))
-        originals = typography.marked_for_elision(masked.originals, self._target)
-        return typography.elided(_with_originals(typography.spaced(lines, self._target), originals), self._target)
+        originals = typography.marked_for_elision(masked.originals, self.target)
+        return typography.elided(_with_originals(typography.spaced(lines, self.target), originals), self.target)
 
 
 def _without_capitals(lexed: Lexed) -> tuple[tf.Tensor, tf.Tensor]:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from mmnmt_tf.pretrained import meaning_tables
 from mmnmt_tf.text.alignment import WORD
+from mmnmt_tf.text.real_text.genders import with_article
 from mmnmt_tf.text.real_text.lexer import written_hints
 
 Pair = tuple[str, str]
@@ -48,7 +49,8 @@ def replay_pairs(
     translate: Callable[[list[str]], list[str]], language: str, count: int, *, is_stock: bool
 ) -> tuple[list[Pair], list[Pair]]:
     """Up to `count` in all: those for the model to keep as they are, and those that teach a stock one the symbols."""
-    sentences = _sentences(nouns(language), marked_share=0.85 if is_stock else 0.35)[:count]
+    hints = [with_article(noun, language) for noun in nouns(language)]
+    sentences = _sentences(hints, marked_share=0.85 if is_stock else 0.35)[:count]
     translations = translate([each.plain if is_stock else each.marked for each in sentences]) if count else []
     to_keep, to_learn = [], []
     for sentence, translation in zip(sentences, translations, strict=True):
@@ -112,8 +114,9 @@ def _sentence(line: str, hints: Sequence[str], marks: bool, generator: random.Ra
         return Sentence(plain := _SLOT.sub(r"\1\2", line), plain, {})
     word, kind = slot[1] + (slot[2] or ""), generator.choice(["hint", "hint", "tag", "literal"])
     if kind == "hint" and hints:
-        noun, ending = generator.choice(hints), "s" if slot[2] else ""
-        marked, plain, stand_ins = written_hints(noun, ending), noun + ending, {noun: noun}
+        hint, ending = generator.choice(hints), "s" if slot[2] else ""
+        noun = hint.split()[-1]  # without its article
+        marked, plain, stand_ins = written_hints(hint, ending), noun + ending, {noun: noun}
     elif kind == "tag":
         marked, plain, stand_ins = f"<b>{word}</b>", f"({word})", {"(": "<b>", ")": "</b>"}
     else:

@@ -1,7 +1,8 @@
 """Fine-tunes an adapter on a table and on replay, for a set number of steps. The last model is the one that counts."""
 
+import gc
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -15,7 +16,7 @@ from mmnmt_tf.errors import InputError
 from mmnmt_tf.evaluation.metrics import all_scores
 from mmnmt_tf.pretrained.gap_tables import gap_fillings
 from mmnmt_tf.runs.folder import FORMAT_VERSION
-from mmnmt_tf.runs.loading import LoadedRun, merge_into, new_model
+from mmnmt_tf.runs.loading import LoadedRun, merged_model
 from mmnmt_tf.runs.weights import read_out, stored_weights
 from mmnmt_tf.storage import digest, write_json
 from mmnmt_tf.text.gap_contexts import learn_contexts
@@ -49,7 +50,7 @@ class Tuner(Trainer):
     step_class = lessons.LessonStep
     notes: Notes
     predicted: dict[str, np.ndarray]  # for the replay, by the model before its first step
-    _merged_at: int | None = None  # the step whose weights the translator has
+    _translators: Mapping[int, Translator] = {}  # at most one, by the step whose weights it has
 
     def begin(self, fingerprints: dict[str, str | None]) -> None:
         if self.starts:
@@ -130,23 +131,24 @@ class Tuner(Trainer):
     def _reported_rows(self) -> list[Pair]:
         return sorted(self._rows, key=digest)[:_MOST_REPORTED]
 
-    @cached_property
+    @property
     def _translator(self) -> Translator:
-        """It has a merged float32 model, as `translate` has. Its search is traced once, for all states of that."""
-        model = new_model(self.config, self.vocabularies, None)
-        return Translator(Pipeline([LoadedRun(self.run, self.config, self.vocabularies, None, model)]))
+        """Of today's weights, as `translate` would load them."""
+        if self.progress.step not in self._translators:
+            self._translators = {}
+            gc.collect()  # the last one's memory
+            model = merged_model(self.config, self.vocabularies, read_out(stored_weights(self.model)))
+            run = LoadedRun(self.run, self.config, self.vocabularies, None, model)
+            self._translators = {self.progress.step: Translator(Pipeline([run]))}
+        return self._translators[self.progress.step]
 
     @property
     def _languages(self) -> tuple[str, str]:
         return self.config.data.source_language, self.config.data.target_language
 
     def _translate(self, lines: Sequence[str], beam: int | None = None) -> list[str]:
-        if self._merged_at != self.progress.step:
-            merge_into(self._translator.model, self.config, self.vocabularies, read_out(stored_weights(self.model)))
-            self._merged_at = self.progress.step
-        search = self._translator.search_lines(
-            lines, LineFeatures.none(len(lines)), beam=beam or self.config.decode.beam
-        )
+        none, beam = LineFeatures.none(len(lines)), beam or self.config.decode.beam
+        search = self._translator.search_lines(lines, none, beam=beam)
         found = {place: hypotheses[0].text if hypotheses else "" for place, hypotheses in search}
         # With ordinary spaces, as the rows have by now.
         return [" ".join(self._translator.pipeline.target_tokenizer.tokenize(found[place])) for place in sorted(found)]
@@ -202,7 +204,7 @@ class Tuner(Trainer):
     def _lessons(self, pairs: Sequence[Pair]) -> list[Lesson]:
         if not pairs:
             return []
-        masker, codec = self._translator.pipeline.masker, self.vocabularies.pretrained
+        masker, codec = self.vocabularies.masker(self.config.data.target_language), self.vocabularies.pretrained
         assert masker
         sources, targets = (encode_lines(codec, side) for side in masker.mask_pairs(*zip(*pairs, strict=True)))
         return [

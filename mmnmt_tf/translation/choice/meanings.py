@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from mmnmt_tf.pretrained.meaning_tables import Meanings
 from mmnmt_tf.text.real_text import checks
+from mmnmt_tf.text.real_text.genders import with_article
 from mmnmt_tf.text.real_text.lexer import Lexed, lex, written_hints
 from mmnmt_tf.text.real_text.masking import RealText
 from mmnmt_tf.text.real_text.terms import TermFinder
@@ -25,7 +26,7 @@ _EMPTY_WORDS = (
     "the|this|that|these|those|there|here|and|are|was|were|its|his|her|their|our|your|with|for|from|into|onto"
     "|photo|photograph|picture|image|view|look|see"
 )
-_MOST_WORDS = 2  # that raise a threshold
+_MOST_WORDS = 2  # that raise the threshold `shown`
 
 
 class Thresholds(NamedTuple):
@@ -36,6 +37,8 @@ class Thresholds(NamedTuple):
     lead_over_unlisted: float = 1.0  # by which it must beat all others, if the translation has none of them
     # Added to `shown` for each other word of the sentence, which may settle the meaning, or be what the photo is of.
     per_word: float = 2.0
+    # Each word beyond those adds this to a divisor of the lead. The more a sentence says, the more the model knows.
+    doubt: float = 0.0
 
 
 class Evidence(NamedTuple):
@@ -69,6 +72,7 @@ class MeaningChooser:
         self._similarity = Similarity([each.description for each in meanings], vectors)
         translations = _padded([each.translations for each in meanings])
         self._usual, self._stems = translations[:, 0], checks.stems(translations)
+        self._hints = tf.constant([with_article("".join(each.translations[:1]), text.target) for each in meanings])
         self._is_noun = tf.constant([each.is_noun for each in meanings])
         self._cues = _hashed_stems(_padded([each.cues for each in meanings]))
         self.resources = [self._finder.glossary.table, self._similarity.vectors]
@@ -81,45 +85,37 @@ class MeaningChooser:
         best, ranked = tf.math.top_k(evidence.log_odds, 2)
         usual, lead = tf.gather(self._usual, evidence.meanings), self.lead(evidence, best)
         chosen = tf.gather(usual, ranked[:, 0], batch_dims=1)
-        is_shown = tf.gather(inputs.has_photo, evidence.sentence) & (best[:, 0] >= self._least(tokens, evidence))
+        others = _other_words(tokens, evidence)
+        is_shown = tf.gather(inputs.has_photo, evidence.sentence) & (best[:, 0] >= self._least(others))
+        lead /= 1 + self.thresholds.doubt * tf.maximum(others - _MOST_WORDS, 0)
         in_glossary = tf.gather(self.text.terms.finder.find(lexed).covered, evidence.token)
         is_open = ~in_glossary & ~self.settled_by_words(lexed, term, evidence)
         is_hinted = is_open & is_shown & (lead > 0) & (ranked[:, 0] != evidence.written) & (chosen != "")
 
-        adjectives = tf.where(is_hinted, self.adjectives(ranked[:, 0]), "")
-        hints = tf.where(is_hinted & (adjectives == ""), written_hints(chosen, tf.gather(ending, evidence.token)), "")
+        hints = tf.gather(self._hints, tf.gather(evidence.meanings, ranked[:, 0], batch_dims=1))
+        hints = tf.where(is_hinted, written_hints(hints, tf.gather(ending, evidence.token)), "")
         # Each token of a term gets the term's hint, which then stands in place of the first.
         hint_of_token = tf.gather(tf.concat([[""], hints], axis=0), tf.cumsum(tf.cast(term >= 0, tf.int32)))
         in_place = tf.where(term >= 0, space_before(tokens.text) + hint_of_token, "")
         written = tf.where(covered & (hint_of_token != ""), in_place, lexed.as_written())
-        adjective = tf.gather(tf.concat([[""], adjectives], axis=0), tf.cumsum(tf.cast(term >= 0, tf.int32)))
-        described = space_before(tokens.text) + adjective + " " + tf.strings.strip(written)
-        text = tokens.join(tf.where((term >= 0) & (adjective != ""), described, written), "")
         notes = tf.where(is_hinted, self._notes(evidence, usual), "")
         leads = tf.math.unsorted_segment_sum(tf.where(is_hinted, lead, 0.0), evidence.sentence, tokens.line_count)
-        return Proposal(text, leads, join_groups(notes, evidence.sentence, tokens.line_count))
+        return Proposal(tokens.join(written, ""), leads, join_groups(notes, evidence.sentence, tokens.line_count))
 
     def settled(self, inputs: Inputs, translations: tf.Tensor) -> tf.Tensor:
         """Notes, as a proposal's, on each word that the translation gives the meaning which the photo clearly shows."""
         lexed = lex(inputs.lines, self.text.alphabet)
         evidence = self._evidence(lexed.tokens, self._finder.find(lexed).term, translations, inputs.features)
         best, ranked = tf.math.top_k(evidence.log_odds, 2)
-        is_shown = best[:, 0] >= self._least(lexed.tokens, evidence)
+        is_shown = best[:, 0] >= self._least(_other_words(lexed.tokens, evidence))
         is_clear = is_shown & (best[:, 0] - best[:, 1] >= self.thresholds.lead)
         agrees = tf.gather(inputs.has_photo, evidence.sentence) & is_clear & (ranked[:, 0] == evidence.written)
         notes = tf.where(agrees, self._notes(evidence, tf.gather(self._usual, evidence.meanings)), "")
         return join_groups(notes, evidence.sentence, lexed.tokens.line_count)
 
-    def _least(self, tokens: Tokens, evidence: Evidence) -> tf.Tensor:
+    def _least(self, other_words: tf.Tensor) -> tf.Tensor:
         """The log-odds from which the photo counts as showing a meaning."""
-        keys = folded(tf.strings.strip(tokens.text))
-        counts = tokens.count_in_line(matches(keys, r"\pL{3,}") & ~matches(keys, _EMPTY_WORDS))
-        others = tf.clip_by_value(tf.gather(counts, evidence.sentence) - 1, 0, _MOST_WORDS)
-        return self.thresholds.shown + self.thresholds.per_word * tf.cast(others, tf.float32)
-
-    def adjectives(self, meanings: tf.Tensor) -> tf.Tensor:
-        """For each chosen meaning, an English word that goes before the noun in place of a hint, or ""."""
-        return tf.fill(tf.shape(meanings), "")
+        return self.thresholds.shown + self.thresholds.per_word * tf.minimum(other_words, _MOST_WORDS)
 
     def settled_by_words(self, lexed: Lexed, term: tf.Tensor, evidence: Evidence) -> tf.Tensor:
         tokens, keys = lexed.tokens, folded(tf.strings.strip(lexed.tokens.text))
@@ -168,6 +164,13 @@ class MeaningChooser:
         each = tf.gather(each, tf.argsort(evidence.log_odds, direction="DESCENDING"), batch_dims=1)
         listing = tf.strings.regex_replace(tf.strings.reduce_join(each, axis=1), ", $", "\n")
         return tf.gather(self._words, evidence.word) + ": " + listing
+
+
+def _other_words(tokens: Tokens, evidence: Evidence) -> tf.Tensor:
+    """How many words that say something stand in each ambiguous word's sentence."""
+    keys = folded(tf.strings.strip(tokens.text))
+    counts = tokens.count_in_line(matches(keys, r"\pL{3,}") & ~matches(keys, _EMPTY_WORDS))
+    return tf.cast(tf.maximum(tf.gather(counts, evidence.sentence) - 1, 0), tf.float32)
 
 
 def _written(translations: tf.Tensor, stems: tf.Tensor, log_odds: tf.Tensor) -> tf.Tensor:

@@ -1,6 +1,7 @@
 """Translates without the photo, and again with hints where the photo shows another meaning than that has."""
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import tensorflow as tf
@@ -22,20 +23,35 @@ class Steering:
 
     def __init__(self, search: SentenceSearch, own_meanings: meaning_tables.Meanings) -> None:
         assert isinstance(search.masker, RealText)
-        language, vectors = search.config.data.target_language, meaning_tables.stored_vectors()
-        words = meaning_tables.ambiguous_words(language) | own_meanings
-        self._search, self.choosers = search, [MeaningChooser(words, vectors, search.masker)]
-        if search.config.decode.gender:
-            self.choosers.append(GenderChooser(meaning_tables.people(language), vectors, search.masker))
-        head = gap_tables.trained_head() if search.config.decode.gap_head else plain_similarity(vectors)
+        self._search, self._masker, self._own_meanings = search, search.masker, own_meanings
+        self._vectors = meaning_tables.stored_vectors()
+        head = gap_tables.trained_head() if search.config.decode.gap_head else plain_similarity(self._vectors)
         self._gaps = Gaps(search.vocabularies.gap_contexts, head)
-        self.resources = [*self._gaps.resources, *(each for chooser in self.choosers for each in chooser.resources)]
+
+    @cached_property
+    def choosers(self) -> list[MeaningChooser]:
+        """One caption without a photo need not wait for their tables."""
+        language, vectors = self._masker.target, self._vectors
+        with tf.init_scope():
+            words = meaning_tables.ambiguous_words(language) | self._own_meanings
+            choosers = [MeaningChooser(words, vectors, self._masker)]
+            if self._search.config.decode.gender:
+                choosers.append(GenderChooser(meaning_tables.people(language), vectors, self._masker))
+        return choosers
+
+    @property
+    def resources(self) -> list[object]:
+        return [*self._gaps.resources, *(each for chooser in self.choosers for each in chooser.resources)]
 
     def __call__(self, inputs: Inputs, **options: Any) -> tuple[Found, tf.Tensor]:
         """With each sentence's notes on what the photo decided. `options` are those of `SentenceSearch`."""
         inputs = inputs._replace(lines=self._gaps.filled(*inputs))
-        # A function, so that both searches share one trace.
-        search = tf.function(lambda some: self._search(some, **options), autograph=False, reduce_retracing=True)
+
+        def search(some: Inputs) -> Found:
+            return self._search(some, **options)
+
+        if not tf.executing_eagerly():  # both searches share one trace
+            search = tf.function(search, autograph=False, reduce_retracing=True)
         plain = search(inputs)
         if tf.executing_eagerly() and not tf.reduce_any(inputs.has_photo):
             return plain, tf.fill(tf.shape(inputs.lines), "")
