@@ -17,7 +17,7 @@ setup(
     packages=[*find_packages(include=["mmnmt_tf*"]), "mmnmt_tf.configs"],
     package_dir={"mmnmt_tf": "mmnmt_tf", "mmnmt_tf.configs": "configs"},
     package_data={
-        "mmnmt_tf": ["py.typed", "pretrained/*/*", "training/finetuning/*.txt", "text/real_text/genders/*.txt"],
+        "mmnmt_tf": ["py.typed", "pretrained/*/*", "training/finetuning/*.txt", "text/real_text/nouns/*.txt"],
         "mmnmt_tf.configs": ["*.yaml", "grids/*.yaml"],
         "mmnmt_tf.serving": ["page/*"],
         "mmnmt_tf.text.review": ["words/*"],

@@ -56,6 +56,7 @@ def main() -> None:
     args = arguments(__doc__)
     translator: Any = mmnmt_tf.Translator.load(args.run)
     from mmnmt_tf.translation.choice.meanings import Thresholds
+    from mmnmt_tf.translation.choice.steering import MODEL_WEIGHT
 
     language = translator.pipeline.config.data.target_language
     dejavu = DejaVu(args.dejavu, language, tuning=True)
@@ -79,13 +80,13 @@ def main() -> None:
     shipped, for_people = meanings.thresholds, people.thresholds
     meanings.thresholds = people.thresholds = Thresholds(shown=np.inf)
     report("No photo", 0)
-    for *limits, weight in itertools.product((-12, -10, -8), (1, 2, 4), (1, 3), (0, 2), (0.1, 0.25)):
+    for limits in itertools.product((-14, -12), (0.5, 1, 2), (0, 1), (2, 3), (0, 0.5, 2)):
         meanings.thresholds = Thresholds(*map(float, limits))
-        report(f"Meanings {limits}, weight {weight}", weight)
+        report(f"Meanings {limits}", MODEL_WEIGHT)
     meanings.thresholds = shipped
     for lead in (0.5, 1.5, 2.5, 4.0):
         people.thresholds = for_people._replace(lead=lead)
-        report(f"People, lead {lead}", 0.1)
+        report(f"People, lead {lead}", MODEL_WEIGHT)
 
 
 if __name__ == "__main__":

@@ -107,6 +107,8 @@ class TextConfig(Section):
     """Train on sampled unigram segmentations, with probabilities raised to this power (try 0.5)."""
     literals: bool = False
     """Carry numbers, names, links and unseen words through as they were typed. A glossary needs this."""
+    hint_articles: bool = True
+    """With `model.base`: [a hint carries its noun's article](presets.md#genders-and-plurals), in training and after."""
     gaps: Annotated[float, Field(ge=0, le=1)] = 0.0
     """Share of the training pairs with a photo in which words become `___`, for the model to fill from the photo."""
     gap_words: str | None = None

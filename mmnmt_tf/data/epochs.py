@@ -24,7 +24,7 @@ class EpochEncoder:
         self._prefix = vocabularies.prefix
         self._vary: Callable[..., tuple[str, str]] | None = None
         if config.model.base:
-            self._vary = Examples(*self._lines, config.data.target_language)
+            self._vary = Examples(*self._lines, config.data.target_language if text.hint_articles else "")
         elif text.literals:
             self._vary = partial(with_made_up_literals, aligner=Aligner(*self._lines))
         self._gap, self._gap_rates = gap_for(config), text.gaps * has_photo

@@ -25,9 +25,9 @@ class Rounded(NamedTuple):
 
 
 def rounded(matrix: np.ndarray) -> Rounded:
-    # Where a row of the matrix is small, its input is large. They meet halfway (Xiao et al., 2023).
+    # Where a row of the matrix is small, its input is large. Moving the size across evens both (Xiao et al., 2023).
     norms = np.sqrt(np.maximum(np.einsum("ij,ij->i", matrix, matrix), _TINY))
-    balance = np.exp2(np.rint(np.log2(norms) / 2))  # a power of two multiplies without rounding
+    balance = np.exp2(np.rint(np.log2(norms)))  # a power of two multiplies without rounding
     matrix = matrix / balance[:, None]
     scales = _LARGEST_WEIGHT / np.maximum(np.abs(matrix).max(axis=0), _TINY)
     whole = np.rint(matrix * scales)

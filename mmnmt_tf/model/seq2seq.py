@@ -103,8 +103,8 @@ class Seq2Seq(keras.Model):
 
     def int8_matrices(self) -> list[Int8Matrix]:
         """None, unless it was loaded to translate in int8."""
-        layers = *self.linear_layers(), self.target_embedding
-        return [layer.rounded for layer in layers if isinstance(layer.rounded, Int8Matrix)]
+        matrices = [*(layer.rounded for layer in self.linear_layers()), self.target_embedding.rounded]
+        return [matrix for matrix in matrices if isinstance(matrix, Int8Matrix)]
 
     def tensorflow_variables(self) -> list[tf.Variable]:
         """With those that Keras does not know of."""

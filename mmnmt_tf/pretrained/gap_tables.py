@@ -22,6 +22,11 @@ def gap_fillings() -> dict[str, str]:
     return {row["en"]: row["description"] for row in rows("gaps.tsv")}
 
 
+def gap_kinds() -> list[str]:
+    """Of each filling, such as `animal`."""
+    return [row["kind"] for row in rows("gaps.tsv")]
+
+
 def gap_descriptions() -> list[str]:
     return list(dict.fromkeys(each for listed in _described_before().values() for each in listed))
 

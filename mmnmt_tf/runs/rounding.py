@@ -29,7 +29,8 @@ def rounded_weights(weights: NamedArrays) -> dict[str, np.ndarray]:
         layer, _, kind = name.rpartition("/")
         if kind != "kernel" and name != EMBEDDING:
             return {name: np.ascontiguousarray(array)}
-        fields = rounded(array.T if name == EMBEDDING else array)._asdict()
+        # What all words' rows share adds the same to each logit, and would take up most of the few bits.
+        fields = rounded((array - array.mean(axis=0)).T if name == EMBEDDING else array)._asdict()
         return {f"{layer}/{field}": fields[field] for field in fields} | ({name: array} if name == EMBEDDING else {})
 
     return {name: array for arrays in two_at_a_time(converted, weights) for name, array in arrays.items()}

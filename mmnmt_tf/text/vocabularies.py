@@ -99,11 +99,11 @@ class Vocabularies:
         return self.target
 
     def masker(
-        self, target_language: str = "", glossary: Mapping[str, str] | None = None
+        self, target_language: str = "", glossary: Mapping[str, str] | None = None, hint_articles: bool = True
     ) -> RealText | Literals | None:
         """What takes literals out of a sentence and puts them back, if the run has that."""
         if isinstance(self.target, PretrainedSubwords):
-            return RealText(self.target.alphabet, self.languages, target_language, glossary)
+            return RealText(self.target.alphabet, self.languages, target_language, glossary, hint_articles)
         return Literals(self.known_words, glossary) if self.known_words else None
 
     def for_corpus(self, corpus: TrainingText) -> Self:

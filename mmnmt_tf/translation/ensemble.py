@@ -108,7 +108,8 @@ def _step_live(
         live = LivePlaces(places, tf.reshape(rows, [sentences, beam]))
         return model.decoder.step_live(model.target_embedding(previous), state, memory, live)
     # An image is too large to copy at every step, so the hypotheses share it and all places are stepped.
-    return take_rows(model.step(*take_rows((previous, state), rows), memory)[:2], places)
+    previous, state = take_rows((previous, state), rows)
+    return take_rows(model.step(previous, state, memory)[:2], places)
 
 
 def _guided(each: list[tf.Tensor], guidance: float) -> tf.Tensor:

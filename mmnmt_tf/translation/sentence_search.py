@@ -40,7 +40,9 @@ class SentenceSearch:
         if dictionary := self.vocabularies.dictionary:
             self._dictionary = lookup_table(list(dictionary), list(dictionary.values()), "")
             self.resources.append(self._dictionary)
-        self.masker = self.vocabularies.masker(self.config.data.target_language, glossary)
+        self.masker = self.vocabularies.masker(
+            self.config.data.target_language, glossary, self.config.text.hint_articles
+        )
         self.resources += self.masker.resources if self.masker else []
 
     def source(self, inputs: Inputs) -> Source:

@@ -10,11 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mmnmt_tf.text.alignment import Aligner
+from mmnmt_tf.text.real_text import typography
 from mmnmt_tf.text.real_text.examples import Examples
-from mmnmt_tf.text.real_text.genders import with_article
 from mmnmt_tf.text.real_text.hint_examples import HintExamples
 from mmnmt_tf.text.real_text.languages import learn_languages
 from mmnmt_tf.text.real_text.masking import RealText
+from mmnmt_tf.text.real_text.nouns import hint_forms, in_plural, with_article
 from mmnmt_tf.text.real_text.segments import segments
 from mmnmt_tf.text.splitting import abbreviations_of
 from mmnmt_tf.text.symbols import COPIED
@@ -56,8 +57,8 @@ SHOWN = {
     "A 6 ft wall, .5 litres for $.99, 2,200.50 or 10:30": "A ① wall, ② litres for ③, 2,200.50 or 10:30",
     "The XJ-900 in IMG_12.JPG, 2 * 3": "The ① in ②, 2 * 3",
     "TWO CATS AT {place}.": "Two cats at ①.",
-    "A Dog's dog-friendly park benches": "A⟦ der Köter⟧'s⟦ der Köter⟧-friendly⟦ die Ruhebank⟧s",
-    "The US sends us puppies, not #dog or hotdog": "The⟦ die USA⟧ sends us⟦ der Welpe⟧s, not ① or hotdog",
+    "A Dog's dog-friendly park benches": "A⟦ der Köter⟧'s⟦ der Köter⟧-friendly⟦ die Ruhebänke⟧s",
+    "The US sends us puppies, not #dog or hotdog": "The⟦ die USA⟧ sends us⟦ der Welpen⟧s, not ① or hotdog",
 }
 
 
@@ -167,8 +168,30 @@ def test_a_hint_gets_its_nouns_article(language, terms):
         assert with_article(term.partition(" ")[2], language) == with_article(term, language) == term
 
 
+def test_a_hint_for_a_plural_has_that_form():
+    plurals = {
+        "Fledermaus": "Fledermäuse",
+        "Ärztin": "Ärztinnen",
+        "Apfel": "Äpfel",
+        "Zelt": "Zelte",
+        "Lkw-Rad": "Lkw-Räder",
+    }
+    assert {noun: in_plural(noun, "de").split()[1] for noun in plurals} == plurals
+    assert [in_plural(term, "de") for term in ("rote Beete", "rennen")] == ["die rote Beete", "rennen"]
+
+
+def test_a_model_that_has_not_learnt_articles_reads_none():
+    found = [hint_forms(term, "de", with_articles=False) for term in ("Maus", "der Leiter", "rennen")]
+    assert found == [("Maus", "Mäuse"), ("Leiter", "Leiter"), ("rennen", "rennen")]
+
+
 def test_a_given_article_and_a_term_without_a_noun_are_left_alone():
     assert [with_article(term, "de") for term in ("der Leiter", "rennen", "")] == ["der Leiter", "rennen", ""]
+
+
+def test_a_number_that_is_half_converted_is_mended():
+    cases = {"2,200,50 $": "2.200,50 $", "1,234,567,8": "1.234.567,8", "1,234,567": "1,234,567", "1,2,3": "1,2,3"}
+    assert strings(typography.spaced(tf.constant(list(cases)), "de")) == list(cases.values())
 
 
 def test_french_is_spaced_quoted_and_elided_around_its_literals():

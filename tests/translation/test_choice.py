@@ -49,7 +49,7 @@ def test_what_the_photo_changes():
         ("A <b>hot dog</b> waits.", "Ein Hotdog wartet.", ["panting"], "A❶⟦ der Hund⟧➊ waits."),
         ("A bat.", "Ein Bat.", ["animal"], "A⟦ die Fledermaus⟧."),
         ("A crane.", "Ein Kranich.", ["machine"], "A⟦ der Kran⟧."),
-        ("A player serves.", "Ein Spieler schlägt auf.", ["female"], "A⟦ die Spielerin⟧ serves."),
+        ("A player serves.", "Ein Spieler schlägt auf.", ["female"], "A female player serves."),
         ("A player serves.", "Eine Spielerin schlägt auf.", ["male"], "A⟦ der Spieler⟧ serves."),
         ("They bat well.", "Sie treffen gut.", ["animal"], None),
         ("They crane up.", "Sie recken sich.", ["bird"], None),
@@ -86,6 +86,14 @@ def test_a_faint_likeness_decides_only_a_caption_that_says_nothing_else():
     faint = photos(DESCRIPTIONS, [["animal"]] * 2) * ([0.2] * len(DESCRIPTIONS) + [1.0])  # log-odds of about -10
     found = chooser.propose(Inputs(tf.constant(sources), faint, tf.fill([2], True)), tf.fill([2], "Ein Schläger."))
     assert list(found.lead.numpy() > 0) == [True, False]
+
+
+def test_the_photo_counts_for_less_in_a_long_caption():
+    chooser = MeaningChooser(WORDS, axes(DESCRIPTIONS), RealText(ALPHABET, {}, "de"))
+    sources = tf.constant(["A bat.", "A bat rests.", "A bat rests beside a tall wooden fence."])
+    inputs = Inputs(sources, photos(DESCRIPTIONS, [["animal"]] * 3), tf.fill([3], True))
+    alone, short, long = chooser.propose(inputs, tf.fill([3], "Ein Schläger.")).lead.numpy()
+    assert alone == short > 2 * long > 0
 
 
 def test_a_gap_follows_its_sentence_and_its_photo():

@@ -83,7 +83,7 @@ class Benchmark:
         self.args, work = args, cache_dir("benchmark") / "work"
         self._for_training = lambda name, *config: workload.for_training(work / name, args.data, *config)
         self._for_translating = lambda name, run: workload.for_translating(work / name, args.data, run)
-        self._for_preset = lambda name: workload.for_preset(work / name, args.data, name)
+        self._for_preset = lambda name: workload.for_preset(work / name, args.data, name, args.text)
         self._published = workload.PUBLISHED_RECIPE.split()
 
     def race(self) -> str:
@@ -109,7 +109,9 @@ class Benchmark:
 
     def translate(self) -> str:
         preset, precision = self.args.preset, self.args.precision
-        contestants = toolkits("preset", self._for_preset(preset), "ctranslate2", precision=precision)
+        contestants = toolkits(
+            "preset", self._for_preset(preset), "ctranslate2", precision=precision, beam=self.args.peer_beam
+        )
         return in_turns(f"Translating with `{preset}` against {precision}, sentences/s", contestants, self.args.turns)
 
     def photos(self) -> str:
@@ -130,14 +132,12 @@ class Benchmark:
         return in_turns("Translating with the paper's text-only model, sentences/s", contestants, self.args.turns)
 
     def start(self) -> str:
-        photo, caption = min((self.args.data / "images").glob("*.jpg")), "A man in a ___ shirt is standing outside."
-        ours = partial(
-            seconds_of, sys.executable, "-m", "mmnmt_tf", "translate", "en-de", "--text", caption, "--image", photo
-        )
+        command = sys.executable, "-m", "mmnmt_tf", "translate", self.args.preset
+        ours = partial(seconds_of, *command, "--text", "A man in a blue shirt is standing outside.")
         ours()  # warms the caches
         importing = partial(seconds_of, sys.executable, "-c", "import tensorflow, tensorflow_text")
         contestants = {OURS: ours, "importing TensorFlow": importing}
-        return in_turns("One caption and photo, seconds for the process", contestants, self.args.turns)
+        return in_turns(f"One caption with `{self.args.preset}`, seconds for the process", contestants, self.args.turns)
 
     def extract(self) -> str:
         script = partial(result_of, sys.executable, HERE / "extraction.py", "--data", self.args.data)
@@ -152,8 +152,10 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=rows, default=rows)
     parser.add_argument("--paper-run", type=Path, help="a trained run of text_only.yaml, for translate_paper")
     parser.add_argument("--small-run", type=Path, help="a trained run of transformer_small.yaml, for translate_small")
-    parser.add_argument("--preset", default="en-de-small", help="for translate and photos")
-    parser.add_argument("--precision", choices=["float32", "int8"], default="float32", help="CTranslate2's, for that")
+    parser.add_argument("--preset", default="en-de", help="for translate, photos and start")
+    parser.add_argument("--precision", choices=["float32", "int8"], default="int8", help="CTranslate2's, for translate")
+    parser.add_argument("--peer-beam", type=int, default=0, help="the same; without it, the preset's beam")
+    parser.add_argument("--text", type=Path, help="for translate: TEXT.en and TEXT.de, in place of test 2016")
     parser.add_argument("--set", action="append", default=[], help=f"changes {RECIPE} for the race")
     parser.add_argument("--turns", type=int, default=3)
     args = parser.parse_args()

@@ -25,7 +25,8 @@ class Job(NamedTuple):
     folder: Path  # of the workload
     steps: int = 0  # to time, in "train"
     limit: float = 0  # seconds, in "race"
-    precision: str = "float32"  # of CTranslate2, in "preset"
+    precision: str = "int8"  # of CTranslate2, in "preset"
+    beam: int = 0  # of CTranslate2, there. 0 is the preset's.
 
     def lines(self, name: str) -> list[str]:
         return (self.folder / name).read_text(encoding="utf-8").splitlines()

@@ -52,13 +52,14 @@ def for_translating(folder: Path, data: Path, run: Path) -> Path:
     return folder
 
 
-def for_preset(folder: Path, data: Path, name: str) -> Path:
-    """The peer gets the preset's merged weights, and the ids that its model reads."""
+def for_preset(folder: Path, data: Path, name: str, text: Path | None = None) -> Path:
+    """The peer gets the preset's merged weights, and the ids that its model reads: of test 2016, or of `text`.en."""
     run = RunFolder(name)
     config = with_shape_of_base(run.config())
     assert config.model.base
     vocabularies, languages = load_vocabularies(run, config), ("en", config.data.target_language)
-    sources, references = (read_lines(Multi30K(data).text(SPLITS["test"], each)) for each in languages)
+    files = (Path(f"{text}.{each}") if text else Multi30K(data).text(SPLITS["test"], each) for each in languages)
+    sources, references = map(read_lines, files)
     photos = [str(Multi30K(data).photo(each)) for each in read_lines(Multi30K(data).photo_list(SPLITS["test"]))]
     _describe(folder, config, vocabularies, run=name, sources=sources, photos=photos)
     ids = [

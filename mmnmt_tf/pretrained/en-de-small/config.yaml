@@ -44,6 +44,7 @@ text:
   joint: false
   sampling: null
   literals: false
+  hint_articles: false
   gaps: 0.0
   gap_words: null
 images:
@@ -88,6 +89,7 @@ decode:
   length_penalty: 1.0
   guidance: 1.0
   prune: 2.5
+  int8: true
   meanings: true
   gender: true
   gap_head: true

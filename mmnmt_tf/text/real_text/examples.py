@@ -7,8 +7,8 @@ import numpy as np
 
 from mmnmt_tf.text.alignment import Aligner, Link, Span, rare_ones
 from mmnmt_tf.text.augmentation import cut_short, is_second_word, replaced, with_placeholders
-from mmnmt_tf.text.real_text.genders import with_article
 from mmnmt_tf.text.real_text.hint_examples import HintExamples, Pair
+from mmnmt_tf.text.real_text.nouns import with_article
 from mmnmt_tf.text.symbols import CLOSING_TAGS, COPIED, OPENING_TAGS, PLACEHOLDERS, hint
 
 # Most are also words, which only their place in the sentence shows to be names.
@@ -18,7 +18,10 @@ _PEOPLE = ("man", "woman", "boy", "girl", "child", "person", "lady")
 
 
 class Examples:
-    """Calling it gives a pair as it is, or changed on both sides so that it is still a translation."""
+    """Calling it gives a pair as it is, or changed on both sides so that it is still a translation.
+
+    Hints get the articles of `language`, or none if that is "".
+    """
 
     def __init__(self, sources: Sequence[str], targets: Sequence[str], language: str) -> None:
         self._pairs, self._aligner = list(zip(sources, targets, strict=True)), Aligner(sources, targets)

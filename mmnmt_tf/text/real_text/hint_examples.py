@@ -11,7 +11,7 @@ import numpy as np
 
 from mmnmt_tf.text.alignment import Aligner, Link, Span, rare_ones
 from mmnmt_tf.text.augmentation import replaced
-from mmnmt_tf.text.real_text.genders import with_article
+from mmnmt_tf.text.real_text.nouns import with_article
 from mmnmt_tf.text.symbols import COPIED, hint
 
 Pair = tuple[str, str]

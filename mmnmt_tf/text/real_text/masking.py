@@ -1,6 +1,7 @@
 """Turns raw sentences into what a pretrained model reads, and what it writes back into text."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import tensorflow as tf
@@ -9,6 +10,7 @@ from mmnmt_tf.text import restoring
 from mmnmt_tf.text.real_text import checks, typography
 from mmnmt_tf.text.real_text.languages import Languages
 from mmnmt_tf.text.real_text.lexer import Lexed, lex
+from mmnmt_tf.text.real_text.nouns import hint_forms
 from mmnmt_tf.text.real_text.terms import Terms, hinted_words
 from mmnmt_tf.text.symbols import COPIED, HINT_START, OPENING_TAGS, PLACEHOLDERS
 from mmnmt_tf.text.tokens import CUT, Tokens, join_groups, matches, space_before
@@ -33,10 +35,16 @@ class RealText:
     """`alphabet` is what the model can spell, `languages` is from `learn_languages`, and `target` is such as "de"."""
 
     def __init__(
-        self, alphabet: str, languages: dict[str, int], target: str, glossary: Mapping[str, str] | None = None
+        self,
+        alphabet: str,
+        languages: dict[str, int],
+        target: str,
+        glossary: Mapping[str, str] | None = None,
+        hint_articles: bool = True,
     ) -> None:
         self.alphabet, self.languages, self.target = alphabet, Languages(languages), target
-        self.terms = Terms(glossary or {}, alphabet, target)
+        self.hint_forms = partial(hint_forms, language=target, with_articles=hint_articles)
+        self.terms = Terms(glossary or {}, alphabet, self.hint_forms)
         self.resources = [self.languages.table, *self.terms.resources]
 
     def mask(self, sentences: tf.Tensor) -> Masked:

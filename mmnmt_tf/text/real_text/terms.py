@@ -1,13 +1,12 @@
 """A glossary for a pretrained model. A term becomes a hint, which the model inflects."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 import tensorflow as tf
 
 from mmnmt_tf.text.glossary import Glossary
-from mmnmt_tf.text.real_text.genders import with_article
 from mmnmt_tf.text.real_text.lexer import Lexed, lex
 from mmnmt_tf.text.symbols import HINT_END, HINT_START, hint
 from mmnmt_tf.text.tokens import CUT, Tokens, folded, matches
@@ -42,16 +41,18 @@ class TermFinder:
 
 
 class Terms:
-    def __init__(self, glossary: Mapping[str, str], alphabet: str, language: str) -> None:
+    def __init__(self, glossary: Mapping[str, str], alphabet: str, forms: Callable[[str], tuple[str, str]]) -> None:
         self.finder, self._translations = TermFinder(list(glossary), alphabet), list(glossary.values())
-        self._hints = [hint(with_article(each, language)) for each in self._translations]
+        both = list(map(forms, self._translations))
+        self._hints = tf.constant(["", *(hint(singular) for singular, _ in both)])
+        self._plurals = tf.constant(["", *(hint(plural, "s") for _, plural in both)])
         self._whole = Glossary(dict(zip(self.finder.keys, self._translations, strict=True))).table
         self._alphabet, self.resources = alphabet, [self.finder.glossary.table, self._whole]
 
     def hints(self, lexed: Lexed) -> tuple[tf.Tensor, tf.Tensor]:
         """The hint at each term's first token, and the tokens that hints cover."""
         term, ending, covered = self.finder.find(lexed)
-        hints = tf.gather(["", *self._hints], term + 1) + ending
+        hints = tf.where(ending == "", tf.gather(self._hints, term + 1), tf.gather(self._plurals, term + 1))
         ready = tf.strings.strip(lexed.tokens.text)
         return tf.where(lexed.is_hint, ready, hints), covered | lexed.is_hint
 

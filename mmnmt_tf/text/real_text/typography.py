@@ -23,11 +23,15 @@ LETTERS = {
         "ë": r"l\b|li|n\b",
     },
 }
+# T5 may change the point of 2,200.50 and keep its comma. Each pass mends one comma, so three do for billions.
+_THOUSANDS = r"(\d),(\d{3}(?:[.\x{a0}]\d{3})*,\d\d?)\b"
 _SPACING = {
+    "de": [(_THOUSANDS, r"\1.\2")] * 3,
     "fr": [
+        *[(_THOUSANDS, "\\1\u00a0\\2")] * 3,
         (r'(^|[ (\'’])["“„«] ?([^"“”„«»]*[^"“”„«» ]) ?["”“»]', "\\1«\u00a0\\2\u00a0»"),
         (rf"({_WORD_END}) ?([;!?]+|:)($|[ \x{{a0}})])", "\\1\u00a0\\2\\3"),
-    ]
+    ],
 }
 _ELISION = {"fr": rf"(?i)(^|[ (\x{{a0}}])(?:(l)[ea]|(d|qu)e) {_BEFORE_A_VOWEL}"}
 _VOWEL_FIRST = r"(?i)[aeiouà-æè-ïò-öø-üāēīōūœ][\pL -]*"

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from mmnmt_tf.pretrained import meaning_tables
 from mmnmt_tf.text.alignment import WORD
-from mmnmt_tf.text.real_text.genders import with_article
 from mmnmt_tf.text.real_text.lexer import written_hints
+from mmnmt_tf.text.real_text.nouns import hint_forms
 
 Pair = tuple[str, str]
 _SLOT = re.compile(r"\[(.+?)\](e?s)?")
@@ -46,10 +46,15 @@ def nouns(language: str) -> list[str]:
 
 
 def replay_pairs(
-    translate: Callable[[list[str]], list[str]], language: str, count: int, *, is_stock: bool
+    translate: Callable[[list[str]], list[str]],
+    language: str,
+    count: int,
+    *,
+    is_stock: bool,
+    hint_articles: bool = True,
 ) -> tuple[list[Pair], list[Pair]]:
     """Up to `count` in all: those for the model to keep as they are, and those that teach a stock one the symbols."""
-    hints = [with_article(noun, language) for noun in nouns(language)]
+    hints = [hint_forms(noun, language, hint_articles)[0] for noun in nouns(language)]
     sentences = _sentences(hints, marked_share=0.85 if is_stock else 0.35)[:count]
     translations = translate([each.plain if is_stock else each.marked for each in sentences]) if count else []
     to_keep, to_learn = [], []

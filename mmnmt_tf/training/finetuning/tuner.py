@@ -179,6 +179,7 @@ class Tuner(Trainer):
             self.config.data.target_language,
             count=(train.decay_steps or 0) * schedule.replayed_in_a_step(train),
             is_stock=self.earlier is None,
+            hint_articles=self.config.text.hint_articles,
         )
         corrected = replay.corrected_words(rows, [before[source] for source, _ in rows])
         to_keep, drills = (replay.without(corrected, pairs) for pairs in (to_keep, drills))

@@ -6,17 +6,18 @@ from typing import NamedTuple
 import numpy as np
 import tensorflow as tf
 
-from mmnmt_tf.pretrained.gap_tables import Head, descriptions_before, gap_descriptions, gap_fillings
+from mmnmt_tf.pretrained.gap_tables import Head, descriptions_before, gap_descriptions, gap_fillings, gap_kinds
 from mmnmt_tf.text.codecs import lookup_table
 from mmnmt_tf.text.gap_contexts import PRONOUNS, Contexts, neighbours
 from mmnmt_tf.text.tokens import Tokens, folded, matches, space_before
 from mmnmt_tf.translation.choice.similarity import SCALE, unit_vectors
 
-# These three were fitted to gaps in training captions.
+# These were fitted to gaps in training and validation captions.
 _PHOTO_WEIGHT = 0.5  # of plain similarity
-_CONTEXT_WEIGHT = 0.5  # of each context. They overlap, so each must count for less than in naive Bayes.
+# Of what each context says for a word, and for its kind. Contexts overlap, so they count for less than in naive Bayes.
+_WORD_WEIGHT, _KIND_WEIGHT = 0.4, 0.3
 _REPEAT = 1.5  # the cost of a word that the sentence already has, and that the photo shows for that reason
-_SMOOTHING = 5  # occurrences, by which each context's counts lean towards the words' overall frequencies
+_SMOOTHING = 30  # occurrences, by which each context's counts lean towards the words' overall frequencies
 
 
 class Candidates(NamedTuple):
@@ -44,8 +45,11 @@ class Gaps:
                 counts[row, places[word]] = seen[word]
         overall = (counts.sum(axis=0) + 1) / (counts.sum() + len(places))
         self._log_overall = np.log(overall)
-        # log p(word | context) / p(word), up to a constant
-        self._log_ratios = tf.Variable(np.log(counts / overall + _SMOOTHING), trainable=False)
+        # Both are log p(it | context) / p(it), up to a constant. Where a dog may stand, so may a horse.
+        same_kind = np.equal.outer(gap_kinds(), gap_kinds()).astype(np.float32)
+        of_words = np.log(counts / overall + _SMOOTHING)
+        of_kinds = np.log(counts @ same_kind / (overall @ same_kind) + 1)
+        self._log_ratios = tf.Variable(_WORD_WEIGHT * of_words + _KIND_WEIGHT * of_kinds, trainable=False)
         self._rows = lookup_table(["", *contexts], tf.range(len(contexts) + 1), 0)
         before = descriptions_before()
         self._next_words = lookup_table(list(before), tf.range(len(before)), 0)
@@ -72,7 +76,7 @@ class Gaps:
         contexts = neighbours(earlier, tokens.previous(keys, ""), keys, following, later)
         contexts += [tf.where(tokens.any_in_line(keys == each), each, "") for each in PRONOUNS]
         rows = self._rows.lookup(tf.gather(tf.stack(contexts, axis=1), gaps))  # (gaps, contexts)
-        log_prior = self._log_overall + _CONTEXT_WEIGHT * tf.reduce_sum(tf.gather(self._log_ratios, rows), axis=1)
+        log_prior = self._log_overall + tf.reduce_sum(tf.gather(self._log_ratios, rows), axis=1)
         is_filling = tf.cast(keys[:, None] == tf.constant(self.words), tf.float32)  # (tokens, fillings)
         in_sentence = tf.math.unsorted_segment_sum(is_filling, tokens.line, tokens.line_count)
         log_prior -= _REPEAT * tf.minimum(tf.gather(in_sentence, tf.gather(tokens.line, gaps)), 1.0)

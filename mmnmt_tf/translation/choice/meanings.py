@@ -8,7 +8,6 @@ import tensorflow as tf
 
 from mmnmt_tf.pretrained.meaning_tables import Meanings
 from mmnmt_tf.text.real_text import checks
-from mmnmt_tf.text.real_text.genders import with_article
 from mmnmt_tf.text.real_text.lexer import Lexed, lex, written_hints
 from mmnmt_tf.text.real_text.masking import RealText
 from mmnmt_tf.text.real_text.terms import TermFinder
@@ -38,7 +37,7 @@ class Thresholds(NamedTuple):
     # Added to `shown` for each other word of the sentence, which may settle the meaning, or be what the photo is of.
     per_word: float = 2.0
     # Each word beyond those adds this to a divisor of the lead. The more a sentence says, the more the model knows.
-    doubt: float = 0.0
+    doubt: float = 2.0
 
 
 class Evidence(NamedTuple):
@@ -72,7 +71,7 @@ class MeaningChooser:
         self._similarity = Similarity([each.description for each in meanings], vectors)
         translations = _padded([each.translations for each in meanings])
         self._usual, self._stems = translations[:, 0], checks.stems(translations)
-        self._hints = tf.constant([with_article("".join(each.translations[:1]), text.target) for each in meanings])
+        self._hints = tf.constant([text.hint_forms("".join(each.translations[:1])) for each in meanings])
         self._is_noun = tf.constant([each.is_noun for each in meanings])
         self._cues = _hashed_stems(_padded([each.cues for each in meanings]))
         self.resources = [self._finder.glossary.table, self._similarity.vectors]
@@ -92,15 +91,21 @@ class MeaningChooser:
         is_open = ~in_glossary & ~self.settled_by_words(lexed, term, evidence)
         is_hinted = is_open & is_shown & (lead > 0) & (ranked[:, 0] != evidence.written) & (chosen != "")
 
-        hints = tf.gather(self._hints, tf.gather(evidence.meanings, ranked[:, 0], batch_dims=1))
-        hints = tf.where(is_hinted, written_hints(hints, tf.gather(ending, evidence.token)), "")
+        forms = tf.gather(self._hints, tf.gather(evidence.meanings, ranked[:, 0], batch_dims=1))
+        ending = tf.gather(ending, evidence.token)
+        adjectives = tf.where(is_hinted, self.adjectives(ranked[:, 0]), "")
+        hints = written_hints(tf.where(ending == "", forms[:, 0], forms[:, 1]), ending)
+        hints = tf.where(is_hinted & (adjectives == ""), hints, "")
         # Each token of a term gets the term's hint, which then stands in place of the first.
         hint_of_token = tf.gather(tf.concat([[""], hints], axis=0), tf.cumsum(tf.cast(term >= 0, tf.int32)))
         in_place = tf.where(term >= 0, space_before(tokens.text) + hint_of_token, "")
         written = tf.where(covered & (hint_of_token != ""), in_place, lexed.as_written())
+        adjective = tf.gather(tf.concat([[""], adjectives], axis=0), tf.cumsum(tf.cast(term >= 0, tf.int32)))
+        described = space_before(tokens.text) + adjective + " " + tf.strings.strip(written)
+        text = tokens.join(tf.where((term >= 0) & (adjective != ""), described, written), "")
         notes = tf.where(is_hinted, self._notes(evidence, usual), "")
         leads = tf.math.unsorted_segment_sum(tf.where(is_hinted, lead, 0.0), evidence.sentence, tokens.line_count)
-        return Proposal(tokens.join(written, ""), leads, join_groups(notes, evidence.sentence, tokens.line_count))
+        return Proposal(text, leads, join_groups(notes, evidence.sentence, tokens.line_count))
 
     def settled(self, inputs: Inputs, translations: tf.Tensor) -> tf.Tensor:
         """Notes, as a proposal's, on each word that the translation gives the meaning which the photo clearly shows."""
@@ -116,6 +121,10 @@ class MeaningChooser:
     def _least(self, other_words: tf.Tensor) -> tf.Tensor:
         """The log-odds from which the photo counts as showing a meaning."""
         return self.thresholds.shown + self.thresholds.per_word * tf.minimum(other_words, _MOST_WORDS)
+
+    def adjectives(self, meanings: tf.Tensor) -> tf.Tensor:
+        """For each chosen meaning, an English word that goes before the noun in place of a hint, or ""."""
+        return tf.fill(tf.shape(meanings), "")
 
     def settled_by_words(self, lexed: Lexed, term: tf.Tensor, evidence: Evidence) -> tf.Tensor:
         tokens, keys = lexed.tokens, folded(tf.strings.strip(lexed.tokens.text))

@@ -10,6 +10,7 @@ _GENDERED = (
     "s?he|him|his|hers?|himself|herself|(?:wo)?m[ae]n|(?:fe)?males?|boys?|girls?|lad(?:y|ies)|guys?|mrs?|ms|miss|sir"
     "|(?:grand)?(?:mother|father|son|daughter)s?|mom|dad|wife|husband|brothers?|sisters?|bearded|pregnant"
 )
+_WOMAN = 1  # the place among a word's meanings
 _NO_NAME = "this|that|there|here|it|who|what"
 
 
@@ -17,6 +18,10 @@ class GenderChooser(MeaningChooser):
     """Its words' meanings are a man, a woman and a mixed group."""
 
     thresholds = Thresholds(shown=-12.0, lead=1.5, per_word=0.0, doubt=0.0)
+
+    def adjectives(self, meanings: tf.Tensor) -> tf.Tensor:
+        """After `female`, the article and the adjectives agree. A hint would leave them masculine."""
+        return tf.where(meanings == _WOMAN, "female", "")
 
     def settled_by_words(self, lexed: Lexed, term: tf.Tensor, evidence: Evidence) -> tf.Tensor:
         """By a pronoun, a noun or a name."""
