@@ -31,7 +31,7 @@ KINDS = {
         ],
     ),
     "exports": Kind("exports of runs that were served", [rf"{_DIGEST}/(\d+|\.partial\.\w+)"]),
-    "int8": Kind("pretrained models, rounded to translate", [rf"{_PARTIAL}{_DIGEST}\.safetensors"]),
+    "int8": Kind("pretrained models, rounded to translate", [rf"{_PARTIAL}{_DIGEST}\.npy"]),
     "graphs": Kind("traced searches of pretrained models", [rf"{_PARTIAL}{_DIGEST}\.pb"]),
     "tokens": Kind("tokenised corpora", [_NOTE]),
     "checked": Kind("notes that files have passed their checks", [_NOTE, _DIGEST]),

@@ -29,12 +29,15 @@ def select_backend() -> None:
         )
 
 
-def start_tensorflow(*, one_thread_per_op: bool = False) -> None:
-    """Import TensorFlow, unless the program already has. Variables that the user has set win."""
+def start_tensorflow(*, two_batches: bool = False) -> None:
+    """Import TensorFlow, unless the program already has. Variables that the user has set win.
+
+    `two_batches` says that two will run side by side. On two cores each then gets one, which is quicker than sharing.
+    """
     select_backend()
     if "tensorflow" in sys.modules:
         return
-    if one_thread_per_op:
+    if two_batches and os.cpu_count() == 2:
         os.environ.setdefault("TF_NUM_INTRAOP_THREADS", "1")
     # Off by default on AMD. It also brings a pooled allocator, without which every large tensor costs page faults.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")

@@ -1,6 +1,6 @@
 """Has a stock T5 translate general English, so that an adapter which also trains on these pairs forgets less.
 
-python tools/make_replay.py titles.en.gz captions.en.gz --out replay
+python tools/make_replay.py titles.en.gz captions.en.gz /usr/share/wordnet --out replay
 """
 
 import argparse
@@ -28,7 +28,17 @@ _FOR_LETTERS = {
 _COUNTRIES = ("Austria", "Egypt", "Ethiopia", "Japan", "Italy", "Norway", "Greece", "Cologne", "Vienna", "Geneva")
 
 
-def english(titles: Sequence[str], captions: Sequence[str], language: str, count: int) -> list[str]:
+def everyday_sentences(wordnet: Path) -> list[str]:
+    """WordNet's examples of use, where they are whole sentences."""
+    glosses = [line for kind in ("noun", "verb", "adj", "adv") for line in read_lines(wordnet / f"data.{kind}")]
+    examples = [example for line in glosses for example in re.findall(r'"([\w ,\'?!]{15,110})"', line)]
+    is_whole = re.compile(r"(?i)(I|you|we|he|she|they|it|this|that|there|don't|please|let)\b|the .* (is|was|were) |.*\?$")
+    return [_ordinary(line) + "." * (line[-1] not in "?!") for line in examples if is_whole.match(line)]
+
+
+def english(
+    titles: Sequence[str], captions: Sequence[str], everyday: Sequence[str], language: str, count: int
+) -> list[str]:
     """`titles` are lower-cased Moses tokens, and `captions` ordinary text."""
     generator, moses = random.Random(1), Moses("en")
     titles = [_ordinary(moses.detokenize(line.split())) for line in titles if 2 <= len(line.split()) <= 24]
@@ -39,15 +49,17 @@ def english(titles: Sequence[str], captions: Sequence[str], language: str, count
 
     counts = Counter(re.findall(r"\b[a-z]{4,}\b", " ".join(titles)))
     words = [word for word, times in counts.items() if times >= 4 and not word.endswith(("ing", "ed", "ly"))]
-    lists = [", ".join(generator.sample(words, generator.randint(3, 7))) for _ in range(round(0.05 * count))]
+    lists = [", ".join(generator.sample(words, generator.randint(3, 7))) for _ in range(round(0.04 * count))]
     country = re.compile(r"\b(in|of|from|to) (the )?(country|city)\b")
     placed = [country.sub(rf"\1 {generator.choice(_COUNTRIES)}", line) for line in titles if country.search(line)]
     chosen = [
-        *some([line for line in titles if _UNLIKE_A_CAPTION.search(line)], 0.35),
-        *some([line for line in titles if not line.endswith(".")], 0.25),
-        *some([line for line in titles if line.endswith(".")], 0.15),
-        *some([line for line in captions if _UNLIKE_A_CAPTION.search(line)], 0.04),
-        *some(placed, 0.04),
+        *some([line for line in everyday if re.search(r"\b(I|[Yy]ou|[Ww]e|me|my)\b|n't|\?", line)], 0.25),
+        *some(everyday, 0.15),
+        *some([line for line in titles if _UNLIKE_A_CAPTION.search(line)], 0.18),
+        *some([line for line in titles if not line.endswith(".")], 0.18),
+        *some([line for line in titles if line.endswith(".")], 0.06),
+        *some([line for line in captions if _UNLIKE_A_CAPTION.search(line)], 0.02),
+        *some(placed, 0.03),
         *some([word.capitalize() if generator.random() < 0.5 else word for word in words], 0.03),
         *lists,
     ]
@@ -79,7 +91,7 @@ def is_sound(source: str, target: str) -> bool:
 
 def translated(lines: Sequence[str], base: str, language: str) -> list[str]:
     """By an adapter that has learnt nothing, and whose one added letter is the unknown piece."""
-    start_tensorflow(one_thread_per_op=True)
+    start_tensorflow(two_batches=True)
     from mmnmt_tf.pretrained.t5 import T5Checkpoint
     from mmnmt_tf.runs import loading
     from mmnmt_tf.runs.adapters import new_adapter
@@ -95,20 +107,22 @@ def translated(lines: Sequence[str], base: str, language: str) -> list[str]:
     adapter = new_adapter(T5Checkpoint(base), vocabularies.pretrained, rank=1, seed=0)
     model = loading.merged_model(config, vocabularies, adapter)
     translator = Translator(Pipeline([loading.LoadedRun(RunFolder(base), config, vocabularies, None, model)]))
-    return [with_letters(line, language) for line in translator.translate(lines, beam=1)]
+    return [with_letters(line, language) for line in translator.translate(lines, beam=2)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("titles", type=Path, help="Alt texts and titles, as lower-cased tokens: Conceptual Captions.")
     parser.add_argument("captions", type=Path, help="Captions in ordinary spelling: MS COCO.")
+    parser.add_argument("wordnet", type=Path, help="WordNet's folder, for everyday sentences.")
     parser.add_argument("--out", type=Path, required=True, help="The folder for replay.en and its translation.")
     parser.add_argument("--base", default="google-t5/t5-base")
     parser.add_argument("--language", default="de")
     parser.add_argument("--count", type=int, default=5000, help="About this many lines are translated.")
     args = parser.parse_args()
     show_progress()
-    sources = english(read_lines(args.titles), read_lines(args.captions), args.language, args.count)
+    titles, captions = read_lines(args.titles), read_lines(args.captions)
+    sources = english(titles, captions, everyday_sentences(args.wordnet), args.language, args.count)
     pairs = zip(sources, translated(sources, args.base, args.language), strict=True)
     kept = [pair for pair in pairs if is_sound(*pair)]
     args.out.mkdir(parents=True, exist_ok=True)

@@ -10,7 +10,6 @@ import click
 from mmnmt_tf.cli import options, text
 from mmnmt_tf.cli.sources import SourceFlags, load_translator, source_options
 from mmnmt_tf.errors import InputError
-from mmnmt_tf.runtime import start_tensorflow
 from mmnmt_tf.text.lines import align_files, read_lines
 
 
@@ -109,10 +108,10 @@ def _shuffled(
     splits = [split for name in dict.fromkeys(names) if (split := load_probed_split(config, name, data))]
     if not splits:
         raise InputError(f"{run} has no such split, or no photo in it. Choose another --split.")
-    start_tensorflow()
+    translator = load_translator(runs)
     from mmnmt_tf.evaluation import probe
 
-    return probe.probe(load_translator(runs), splits, shuffles, beam or config.decode.beam)
+    return probe.probe(translator, splits, shuffles, beam or config.decode.beam)
 
 
 def _contrastive(runs: tuple[Path, ...], folder: Path) -> dict[str, Any]:
@@ -153,10 +152,10 @@ def explain(runs: tuple[Path, ...], text: str, image: Path | None, out: Path) ->
     if out.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise InputError(f"--out {out}: name a .png, .pdf or .svg file.")
     SourceFlags(text=text, image=image).read(runs)
-    start_tensorflow()
+    translator = load_translator(runs)
     from mmnmt_tf.evaluation import explain
 
-    options.print_lines([explain.explain(load_translator(runs), text, image, out)])
+    options.print_lines([explain.explain(translator, text, image, out)])
 
 
 @click.command()

@@ -7,18 +7,18 @@ from importlib.metadata import version
 from pathlib import Path
 
 from mmnmt_tf.errors import InputError
-from mmnmt_tf.fast.int8_kernel import int8_is_quick
+from mmnmt_tf.fast.int8_kernel import int8_is_quick, quickest_op
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.storage import cache_dir, digest, file_stamp, mark_used
 
 # Raise this with any change to the exported graph.
-_GRAPH_VERSION = 5
+_GRAPH_VERSION = 6
 
 
 def cached_export(run: RunFolder, plugins: Sequence[Path] = ()) -> Path:
     files = sorted(map(file_stamp, filter(Path.exists, [run.config_file, run.model_file, *run.vocabulary_files()])))
     software = _GRAPH_VERSION, version("mmnmt"), version("tensorflow")
-    folder = cache_dir("exports") / digest(software, int8_is_quick(), files)
+    folder = cache_dir("exports") / digest(software, int8_is_quick(), quickest_op(), files)
     if not any(folder.glob("[0-9]*/saved_model.pb")):
         _export_in_own_process(run, folder, plugins)
     for path in folder.rglob("*"):

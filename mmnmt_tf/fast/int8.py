@@ -1,4 +1,4 @@
-"""Products with a frozen matrix in 8-bit integers, which a CPU does nearly twice as fast as in float32.
+"""Products with a frozen matrix in 8-bit integers, which a CPU does two to four times as fast as in float32.
 
 The sums are exact, so a row's result does not depend on its batch, on the processor, or on the kernel that made it.
 """
@@ -22,16 +22,18 @@ class Rounded(NamedTuple):
     balance: np.ndarray  # (inputs,)
     scales: np.ndarray  # (units,)
     totals: np.ndarray  # (units,): the sum of each column of `whole`
+    bounds: np.ndarray  # (units,): the largest result for an input whose root mean square is 1
 
 
 def rounded(matrix: np.ndarray) -> Rounded:
     # Where a row of the matrix is small, its input is large. Moving the size across evens both (Xiao et al., 2023).
     norms = np.sqrt(np.maximum(np.einsum("ij,ij->i", matrix, matrix), _TINY))
     balance = np.exp2(np.rint(np.log2(norms)))  # a power of two multiplies without rounding
+    bounds = np.sqrt(len(matrix) * np.einsum("ij,ij->j", matrix, matrix))
     matrix = matrix / balance[:, None]
     scales = _LARGEST_WEIGHT / np.maximum(np.abs(matrix).max(axis=0), _TINY)
     whole = np.rint(matrix * scales)
-    return Rounded(whole.astype(np.int8, order="C"), balance, scales, whole.sum(axis=0))
+    return Rounded(whole.astype(np.int8, order="C"), balance, scales, whole.sum(axis=0), bounds)
 
 
 class Int8Matrix:
@@ -39,11 +41,12 @@ class Int8Matrix:
 
     def __init__(self, matrix: Rounded) -> None:
         self.product = IntegerProduct(matrix.whole, matrix.totals)
-        self.balance, self.scales = (tf.Variable(each, trainable=False) for each in (matrix.balance, matrix.scales))
+        vectors = matrix.balance, matrix.scales, matrix.bounds
+        self.balance, self.scales, self.bounds = (tf.Variable(each, trainable=False) for each in vectors)
 
     @property
     def variables(self) -> list[tf.Variable]:
-        return [self.balance, self.scales, self.product.matrix, self.product.offsets]
+        return [self.balance, self.scales, self.bounds, self.product.matrix, self.product.offsets]
 
     def __call__(self, rows: tf.Tensor) -> tf.Tensor:
         rows = rows * self.balance

@@ -37,7 +37,7 @@ class StoredFunction:
         key: object,
     ) -> None:
         shapes = [(each.dtype.name, each.shape.as_list()) for each in variables]
-        path = cache_root() / _KIND / f"{digest(_software(), key, shapes)}.pb"
+        path = cache_root() / _KIND / f"{digest(_software(), key, shapes, _executor())}.pb"
         stored = _read(path) or _written(path, _traced(function, specs, variables))
         # Ops may keep what they have made of their variables, so no two models share a function.
         graph = GraphDef.FromString(stored.replace(_PREFIX.encode(), f"mmnmt_stored_{next(_loads):08}_".encode()))
@@ -55,9 +55,15 @@ class StoredFunction:
             args=[*inputs, *(each.handle for each in self._variables)],
             Tout=[spec.dtype for spec in self._outputs],
             f=self._name,
+            executor_type=_executor(),
             config_proto=options.SerializeToString(),
         )
         return [tf.ensure_shape(each, spec.shape) for each, spec in zip(outputs, self._outputs, strict=True)]
+
+
+def _executor() -> str:
+    """On a CPU, ops that hop between threads lose what the processor has cached. "" is TensorFlow's usual one."""
+    return "" if tf.config.get_visible_devices("GPU") else "SINGLE_THREADED_EXECUTOR"
 
 
 def _traced(function: Callable[..., Any], specs: Sequence[tf.TensorSpec], variables: Sequence[tf.Variable]) -> bytes:
@@ -68,8 +74,11 @@ def _traced(function: Callable[..., Any], specs: Sequence[tf.TensorSpec], variab
     for each in graph.library.function:
         _merge_repeats(each)
         each.signature.name = _PREFIX + each.signature.name
+        for node in each.node_def if _executor() else ():
+            node.attr.pop("_lower_using_switch_merge", None)  # it can only run a loop as one op
         for value in (value for node in each.node_def for value in node.attr.values() if value.HasField("func")):
             value.func.name = _PREFIX + value.func.name
+            value.func.attr["_executor"].s = _executor().encode()
     places = {id(each.handle): place for place, each in enumerate(variables)}
     call = graph.node.add().attr
     call["f"].func.name = graph.library.function[-1].signature.name

@@ -4,12 +4,11 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 import numpy as np
-import safetensors
-import safetensors.numpy
+import tensorflow as tf
 from filelock import FileLock
 
-from mmnmt_tf.array_file import ArrayFile
 from mmnmt_tf.fast.int8 import Int8Matrix, Rounded, rounded
+from mmnmt_tf.fast.mapped_tensors import read_tensors, write_tensors
 from mmnmt_tf.model.seq2seq import Seq2Seq
 from mmnmt_tf.pretrained.t5 import EMBEDDING, NamedArrays
 from mmnmt_tf.runs.weights import named_layers, named_weights
@@ -17,7 +16,7 @@ from mmnmt_tf.runtime import two_at_a_time
 from mmnmt_tf.storage import cache_dir, cache_root, digest, mark_used, written_aside
 
 _KIND = "int8"
-_FORMAT_VERSION = 1
+_FORMAT_VERSION = 2
 _OUTPUT = EMBEDDING.removesuffix("/table")
 
 
@@ -36,20 +35,21 @@ def rounded_weights(weights: NamedArrays) -> dict[str, np.ndarray]:
     return {name: array for arrays in two_at_a_time(converted, weights) for name, array in arrays.items()}
 
 
-def cached_rounded_weights(key: object, weights: NamedArrays) -> Mapping[str, np.ndarray]:
+def cached_rounded_weights(key: object, weights: NamedArrays) -> Mapping[str, tf.Tensor]:
     """`weights` are only read if the cache lacks `key`. A damaged or read-only cache only costs time."""
-    path = cache_root() / _KIND / f"{digest(_FORMAT_VERSION, key)}.safetensors"
-    with suppress(OSError, safetensors.SafetensorError):
+    path = cache_root() / _KIND / f"{digest(_FORMAT_VERSION, key)}.npy"
+    with suppress(OSError, ValueError, EOFError):
         mark_used(path)
-        return ArrayFile(path)
+        return read_tensors(path)
     arrays = rounded_weights(weights)
-    writing = suppress(OSError, safetensors.SafetensorError)
-    with writing, FileLock(cache_dir(_KIND) / ".lock"), written_aside(path) as aside:
-        safetensors.numpy.save_file(arrays, aside)
+    with suppress(OSError), FileLock(cache_dir(_KIND) / ".lock"):
+        with written_aside(path) as aside:
+            write_tensors(aside, arrays)
+        return read_tensors(path)
     return arrays
 
 
-def fill_rounded(model: Seq2Seq, arrays: Mapping[str, np.ndarray]) -> None:
+def fill_rounded(model: Seq2Seq, arrays: Mapping[str, tf.Tensor]) -> None:
     """The model was made `without_kernels`."""
     for name, variable in named_weights(model).items():
         variable.assign(arrays[name])

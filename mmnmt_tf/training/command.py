@@ -15,7 +15,7 @@ from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.runtime import start_tensorflow
 from mmnmt_tf.storage import user_path
 from mmnmt_tf.training import resuming
-from mmnmt_tf.training.microbatches import a_core_for_each_microbatch
+from mmnmt_tf.training.microbatches import in_microbatches
 from mmnmt_tf.training.resuming import Action
 
 
@@ -63,7 +63,7 @@ def train_run(
             repair.carry_out(run, plan.repairs)
         if plan.action is Action.REPORT or (plan.action is Action.SCORE and not chief):
             return run.report() if chief else None
-        start_tensorflow(one_thread_per_op=a_core_for_each_microbatch(config))
+        start_tensorflow(two_batches=in_microbatches(config))
         from mmnmt_tf.training.finetuning.tuner import Tuner
         from mmnmt_tf.training.trainer import Trainer
 

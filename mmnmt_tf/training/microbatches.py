@@ -1,7 +1,5 @@
 """When a step's batch runs as two microbatches side by side. The gradient is the same but for rounding."""
 
-import os
-
 from mmnmt_tf.config import Config
 
 
@@ -10,8 +8,3 @@ def in_microbatches(config: Config) -> bool:
     train = config.train
     is_large = train.batch_tokens is not None or (config.model.base is not None and train.replay is None)
     return config.model.architecture == "transformer" and is_large and train.distribute == "none"
-
-
-def a_core_for_each_microbatch(config: Config) -> bool:
-    """On two cores, that is quicker than sharing both for every op. More cores than two must be shared."""
-    return in_microbatches(config) and os.cpu_count() == 2

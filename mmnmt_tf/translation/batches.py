@@ -67,10 +67,10 @@ def _floats(run: LoadedRun, lengths: tf.Tensor, has_photo: tf.Tensor, hypotheses
     state = (24 + 3 * lengths) * model.hidden_size + 8 * model.fusion_size  # with its copy of the words' memory
     if model.architecture == "transformer":
         keys_and_values = 2 * model.decoder_layers * model.hidden_size  # of one position
-        # The longest translation's, which is copied as the beam is reordered.
-        state += 2 * (2 * lengths + 10) * keys_and_values
-        # The words' may be in float64, and are copied as sentences end.
-        for_sentence += lengths * (4 * keys_and_values + 6 * model.heads * lengths)
+        # The longest translation's. They are copied as the beam is reordered, but a pruned beam is seldom full.
+        state += (1.25 if run.config.decode.prune else 2) * (2 * lengths + 10) * keys_and_values
+        # The words' are copied as sentences end.
+        for_sentence += lengths * (2 * keys_and_values + 6 * model.heads * lengths)
     search = 4 * len(run.vocabularies.target.labels) + 6 * hypotheses + 16 * lengths
     return for_sentence + hypotheses * (attention + state + search)
 

@@ -8,6 +8,7 @@ from typing import Any
 import tensorflow as tf
 
 from mmnmt_tf.config import Config
+from mmnmt_tf.fast.mapped_tensors import release_pages
 from mmnmt_tf.fast.stored_graphs import StoredFunction
 from mmnmt_tf.model.interfaces import AttentionMaps, Source
 from mmnmt_tf.model.seq2seq import Seq2Seq
@@ -67,7 +68,9 @@ class PretrainedNetwork(Network):
             if name not in self._functions:
                 specs = [tf.TensorSpec([None] * each.shape.rank, each.dtype) for each in inputs]
                 self._functions[name] = self._function(name, of_tensors, specs)
-        return self._functions[name](*inputs)
+        outputs = self._functions[name](*inputs)
+        release_pages()  # oneDNN now has its own copy of each matrix
+        return outputs
 
     def _function(self, name: str, function: Function, specs: list[tf.TensorSpec]) -> Function:
         variables = [variable for model in self.models for variable in model.tensorflow_variables()]

@@ -2,6 +2,8 @@ import numpy as np
 import pytest
 import tensorflow as tf
 
+from mmnmt_tf.fast import int8_kernel
+from mmnmt_tf.fast.exact_sums import on_grid, shares_on_grid, vectors_on_grid
 from mmnmt_tf.fast.int8 import Int8Matrix, Int8MatrixWithGradient, rounded
 from mmnmt_tf.fast.int8_kernel import IntegerProduct, int8_is_quick
 
@@ -13,8 +15,10 @@ def error(found, wanted):
     return np.linalg.norm(found - wanted) / np.linalg.norm(wanted)
 
 
+@pytest.mark.parametrize("op", ["_QuantizedMatMul", "_FusedQuantizedConv2D"])
 @pytest.mark.parametrize("count", [0, 1, 8, 77])
-def test_each_matrix_gives_its_own_exact_sums_even_at_the_extremes(count):
+def test_each_matrix_gives_its_own_exact_sums_even_at_the_extremes(count, op, monkeypatch):
+    monkeypatch.setattr(int8_kernel, "quickest_op", lambda: op)
     random = np.random.default_rng(count)
     for _ in range(2):  # of one shape, so that they could be mistaken for each other
         whole, rows = random.choice([-63, 63, 5], (300, 37)), random.choice([-127, 127, 1], (count, 300))
@@ -39,3 +43,15 @@ def test_the_product_and_its_gradient_are_close_whatever_the_scales():
         tape.watch(x := tf.constant(rows))
         y = Int8MatrixWithGradient(matrix)(x)
     assert error(tape.gradient(y, x, tf.constant(upstream)), upstream @ matrix.T) < 0.05
+
+
+def test_products_of_numbers_on_a_grid_are_those_of_float64():
+    random = np.random.default_rng(0)
+    queries, keys = np.float32(np.abs(random.normal(size=(2, 40, 64))) * 10 ** random.uniform(-3, 3, (2, 40, 1)))
+    shares = np.float32(random.dirichlet(np.ones(40), 9))
+    for left, right, exact_left, exact_right in (
+        (vectors_on_grid(queries), tf.transpose(vectors_on_grid(keys)), queries, keys.T),
+        (shares_on_grid(shares), on_grid(keys, tf.constant(keys.max(axis=0))), shares, keys),
+    ):
+        np.testing.assert_array_equal(left @ right, np.float64(left) @ np.float64(right))
+        assert error(left @ right, exact_left @ exact_right) < 0.005

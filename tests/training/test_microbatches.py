@@ -1,6 +1,5 @@
 """A batch that runs in two halves makes the same step as the whole batch."""
 
-import os
 import subprocess
 import sys
 
@@ -10,7 +9,7 @@ import pytest
 import tensorflow as tf
 
 from mmnmt_tf.config import load_config
-from mmnmt_tf.training.microbatches import a_core_for_each_microbatch
+from mmnmt_tf.training.microbatches import in_microbatches
 from mmnmt_tf.training.step import TrainStep
 from tests.model.tiny import TINY_TRANSFORMER, tiny_batch, tiny_model
 
@@ -30,27 +29,30 @@ def test_halves_make_the_step_of_the_whole_batch(lengths):
 
 
 @pytest.mark.parametrize(
-    ("settings", "cores", "wanted"),
+    ("settings", "wanted"),
     [
-        ("model.architecture=transformer train.batch_tokens=4096", 2, True),
-        ("model.architecture=transformer train.batch_tokens=4096", 8, False),
-        ("model.architecture=transformer train.batch_tokens=4096 train.distribute=mirrored", 2, False),
-        ("train.batch_tokens=4096", 2, False),
+        ("model.architecture=transformer train.batch_tokens=4096", True),
+        ("model.architecture=transformer train.batch_tokens=4096 train.distribute=mirrored", False),
+        ("train.batch_tokens=4096", False),
     ],
 )
-def test_ops_keep_to_one_thread_only_where_halves_fill_the_cores(monkeypatch, settings, cores, wanted):
-    monkeypatch.setattr(os, "cpu_count", lambda: cores)
-    assert a_core_for_each_microbatch(load_config("text_only", settings.split())) is wanted
+def test_only_a_transformer_on_one_device_halves_its_batches(settings, wanted):
+    assert in_microbatches(load_config("text_only", settings.split())) is wanted
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("before", "wanted"),
-    [("", "1"), ("os.environ['TF_NUM_INTRAOP_THREADS'] = '3'", "3"), ("import tensorflow", "None")],
+    [
+        ("", "1"),
+        ("os.cpu_count = lambda: 8", "None"),
+        ("os.environ['TF_NUM_INTRAOP_THREADS'] = '3'", "3"),
+        ("import tensorflow", "None"),
+    ],
 )
 def test_a_program_keeps_its_own_threads(monkeypatch, before, wanted):
     monkeypatch.delenv("TF_NUM_INTRAOP_THREADS", raising=False)  # conftest.py may have set it
-    start = "from mmnmt_tf.runtime import start_tensorflow; start_tensorflow(one_thread_per_op=True)"
-    script = f"import os\n{before}\n{start}\nprint(os.environ.get('TF_NUM_INTRAOP_THREADS'))"
+    start = "from mmnmt_tf.runtime import start_tensorflow; start_tensorflow(two_batches=True)"
+    script = f"import os\nos.cpu_count = lambda: 2\n{before}\n{start}\nprint(os.environ.get('TF_NUM_INTRAOP_THREADS'))"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=300, check=True)
     assert done.stdout.strip() == wanted

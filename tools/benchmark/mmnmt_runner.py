@@ -12,13 +12,13 @@ import mmnmt_tf
 from mmnmt_tf.config import load_config
 from mmnmt_tf.runtime import start_tensorflow
 from mmnmt_tf.storage import write_json
-from mmnmt_tf.training.microbatches import a_core_for_each_microbatch
+from mmnmt_tf.training.microbatches import in_microbatches
 
 _PHOTOS = 100
 
 
 def start_as_the_command_does(job: Job) -> None:
-    start_tensorflow(one_thread_per_op=a_core_for_each_microbatch(load_config(job.folder / "config.yaml")))
+    start_tensorflow(two_batches=in_microbatches(load_config(job.folder / "config.yaml")))
 
 
 def race(job: Job, scratch: Path) -> None:

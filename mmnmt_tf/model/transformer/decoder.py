@@ -156,11 +156,10 @@ class DecoderLayer(BaseLayer):
         live: LivePlaces | None,
     ) -> tuple[tf.Tensor, KeysAndValues, AttentionMaps]:
         y = rms_norm(x)  # (rows, new, width)
-        added = self.self_attention.keys_and_values(y, padded=x.shape[1] != 1)
-        cache = KeysAndValues(
-            *(tf.concat([tf.cast(old, new.dtype), new], 2) for old, new in zip(cache, added, strict=True))
-        )
-        context, _ = self.self_attention.attend(y, cache, causal, bias)
+        padded = x.shape[1] != 1
+        added = self.self_attention.keys_and_values(y, padded=padded)
+        cache = KeysAndValues(*(tf.concat([old, new], axis=2) for old, new in zip(cache, added, strict=True)))
+        context, _ = self.self_attention.attend(y, cache, causal, bias, padded=padded)
         x += self.dropouts[0](self.self_output(context), training=training)
 
         # All hypotheses of a sentence query its one memory.

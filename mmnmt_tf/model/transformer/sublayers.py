@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import tensorflow as tf
 
+from mmnmt_tf.fast.exact_sums import on_grid, shares_on_grid, vectors_on_grid
 from mmnmt_tf.fast.int8 import Int8Matrix
 from mmnmt_tf.fast.small_ops import batch_matmul, softmax
 from mmnmt_tf.fast.xla import compiling, fused_by_row
@@ -29,10 +30,11 @@ class MultiHeadAttention(BaseLayer):
 
     def keys_and_values(self, memory: tf.Tensor, gain: tf.Tensor | None = None, padded: bool = True) -> KeysAndValues:
         """From (batch, positions, memory_size), of which each position counts `gain` times."""
-        projected = self.key(memory), self.value(memory)
+        keys, values = self.key(memory), self.value(memory)
+        if padded and isinstance(matrix := self.value.rounded, Int8Matrix):
+            return KeysAndValues(vectors_on_grid(self._by_head(keys)), self._by_head(on_grid(values, matrix.bounds)))
         # Scaling after the product, never before, leaves frozen features without a gradient.
-        found = (self._by_head(x if gain is None else x * gain[..., None]) for x in projected)
-        return KeysAndValues(*(tf.cast(x, tf.float64) if padded and self._is_exact else x for x in found))
+        return KeysAndValues(*(self._by_head(x if gain is None else x * gain[..., None]) for x in (keys, values)))
 
     def attend(
         self,
@@ -41,29 +43,29 @@ class MultiHeadAttention(BaseLayer):
         mask: tf.Tensor,
         bias: tf.Tensor | None = None,
         live: LivePlaces | None = None,
+        padded: bool = True,
     ) -> tuple[tf.Tensor, tf.Tensor]:
         """For x (batch, queries, width) and a mask that broadcasts to (batch, queries, positions).
 
         `bias` (heads, queries, positions) is added to the scores. With `live`, x is (live hypotheses, 1, width).
+        `padded` is what the memory was made with. Only a translation that is written word by word has no padding.
         Returns the joined heads, in the shape of x, and their mean weights (batch, queries, positions).
         """
-        queries, exact = self.query(x), tf.float64 if self._is_exact else tf.float32
+        queries, is_int8 = self.query(x), isinstance(self.query.rounded, Int8Matrix)
         if live:
             queries = tf.gather(queries[:, 0], live.rows)  # (batch, beam, width)
-        queries = tf.cast(self._by_head(queries), memory.keys.dtype)  # (batch, heads, queries, head size)
-        scores = batch_matmul(queries, memory.keys, transpose_b=True)  # (batch, heads, queries, positions)
-        scores = tf.cast(scores, exact) * self.head_size**-0.5
-        scores = scores if bias is None else scores + tf.cast(bias, exact)
-        weights = softmax(tf.where(mask[:, None], scores, tf.constant(-1e9, exact)))
-        contexts = batch_matmul(tf.cast(weights, queries.dtype), memory.values)  # (batch, heads, queries, head size)
-        joined = tf.reshape(tf.transpose(tf.cast(contexts, x.dtype), [0, 2, 1, 3]), [-1, self.width])
+        queries = self._by_head(queries)  # (batch, heads, queries, head size)
+        is_exact, wide = is_int8 and padded, tf.float64 if is_int8 else tf.float32  # see exact_sums.py
+        product = tf.matmul if is_exact else batch_matmul
+        scores = product(vectors_on_grid(queries) if is_exact else queries, memory.keys, transpose_b=True)
+        scores = tf.cast(scores, wide) * self.head_size**-0.5  # (batch, heads, queries, positions)
+        scores = scores if bias is None else scores + tf.cast(bias, wide)
+        weights = softmax(tf.where(mask[:, None], scores, tf.constant(-1e9, wide)))
+        shares = tf.cast(weights, x.dtype)
+        contexts = product(shares_on_grid(shares) if is_exact else shares, memory.values)  # as the queries
+        joined = tf.reshape(tf.transpose(contexts, [0, 2, 1, 3]), [-1, self.width])
         joined = tf.gather(joined, live.places) if live else joined
         return with_leading_axes_of(x, joined), tf.cast(tf.reduce_mean(weights, axis=1), tf.float32)
-
-    @property
-    def _is_exact(self) -> bool:
-        """Padding changes the last bit of a sum, and rounding to int8 would magnify that until a word changed."""
-        return isinstance(self.query.rounded, Int8Matrix)
 
     def _by_head(self, x: tf.Tensor) -> tf.Tensor:
         shape = [tf.shape(x)[0], tf.shape(x)[1], self.heads, self.head_size]

@@ -78,7 +78,9 @@ def load_translator(runs: Sequence[Path], glossary: Path | None = None, gender: 
 
 
 def translator_with_terms(runs: Sequence[Path], terms: "Entries | None", gender: bool = True) -> "Translator":
-    start_tensorflow()
+    from mmnmt_tf.runs.folder import RunFolder
+
+    start_tensorflow(two_batches=RunFolder(runs[0]).config().model.base is not None)
     from mmnmt_tf.translation.pipeline import Pipeline
     from mmnmt_tf.translation.translator import Translator
 
