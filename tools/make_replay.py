@@ -32,7 +32,9 @@ def everyday_sentences(wordnet: Path) -> list[str]:
     """WordNet's examples of use, where they are whole sentences."""
     glosses = [line for kind in ("noun", "verb", "adj", "adv") for line in read_lines(wordnet / f"data.{kind}")]
     examples = [example for line in glosses for example in re.findall(r'"([\w ,\'?!]{15,110})"', line)]
-    is_whole = re.compile(r"(?i)(I|you|we|he|she|they|it|this|that|there|don't|please|let)\b|the .* (is|was|were) |.*\?$")
+    is_whole = re.compile(
+        r"(?i)(I|you|we|he|she|they|it|this|that|there|don't|please|let)\b|the .* (is|was|were) |.*\?$"
+    )
     return [_ordinary(line) + "." * (line[-1] not in "?!") for line in examples if is_whole.match(line)]
 
 
