@@ -130,11 +130,3 @@ def masked_run(shared, resnet_weights):
         train(config, folder / "run", f"{text} {images} {schedule}")
 
     return shared("masked", make) / "run"
-
-
-@pytest.fixture(scope="session")
-def shipped_export(shared):
-    """It downloads SigLIP, 813 MB."""
-    from tests.corpora import output
-
-    return shared("en-de", lambda folder: output("export", "en-de", "--out", folder))

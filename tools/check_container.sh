@@ -52,11 +52,11 @@ if wait $!; then echo "The run ended before it could be stopped." >&2 && exit 1;
 "${train[@]}"
 [ "$(stat -c %u "$work/runs/pre_attention/report.json")" = 1000 ]
 
-"${run[@]}" "$container" -- "$entry" serve en-de &
+"${run[@]}" "$container" -- "$entry" serve en-de-small &
 until curl --silent --fail --noproxy '*' --output /dev/null http://127.0.0.1:8501/health; do kill -0 $! && sleep 1; done
 curl --silent --noproxy '*' --data '{"instances": [{"text": "A dog runs."}]}' \
     http://127.0.0.1:8501/v1/models/mmnmt:predict | grep "Ein Hund"
-pkill -TERM --uid 1000 --full "^/opt/mmnmt/bin/python.* serve en-de"
+pkill -TERM --uid 1000 --full "^/opt/mmnmt/bin/python.* serve en-de-small"
 wait $! || true
 
 if [ "${2:-}" = --demo ]; then "${run[@]}" "$container" -- "$entry" demo; fi

@@ -9,7 +9,7 @@ from mmnmt_tf.pretrained.meaning_tables import VECTORS, descriptions, stored_vec
 from mmnmt_tf.runtime import start_tensorflow
 
 if __name__ == "__main__":
-    start_tensorflow(one_thread_per_op=True)
+    start_tensorflow(two_batches=True)
     from mmnmt_tf.images.encoders.descriptions import embed_descriptions
 
     vectors, wanted = stored_vectors(), descriptions()

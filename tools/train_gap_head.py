@@ -17,7 +17,7 @@ import safetensors.numpy
 
 from mmnmt_tf.runtime import start_tensorflow
 
-start_tensorflow(one_thread_per_op=True)
+start_tensorflow(two_batches=True)
 
 # ruff: noqa: E402
 import keras

@@ -80,7 +80,7 @@ def main() -> None:
     shipped, for_people = meanings.thresholds, people.thresholds
     meanings.thresholds = people.thresholds = Thresholds(shown=np.inf)
     report("No photo", 0)
-    for limits in itertools.product((-14, -12), (0.5, 1, 2), (0, 1), (2, 3), (0, 0.5, 2)):
+    for limits in itertools.product((-14, -12), (0.5, 1, 2), (0, 1), (2, 3), (0, 2, 4)):
         meanings.thresholds = Thresholds(*map(float, limits))
         report(f"Meanings {limits}", MODEL_WEIGHT)
     meanings.thresholds = shipped

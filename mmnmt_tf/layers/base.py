@@ -9,7 +9,6 @@ import keras
 import tensorflow as tf
 
 from mmnmt_tf.errors import InputError
-from mmnmt_tf.fast.int8 import Int8Matrix, Int8MatrixWithGradient
 from mmnmt_tf.fast.journal import project
 from mmnmt_tf.layers.adapters import LowRankUpdate
 
@@ -39,7 +38,7 @@ class Linear(keras.layers.Layer):
             self.kernel = self.add_weight(shape=(inputs, units), initializer=initializer, name="kernel")
         self.bias = self.add_weight(shape=(units,), initializer="zeros", name="bias") if bias else None
         self.adapter: LowRankUpdate | None = None
-        self.rounded: Int8Matrix | Int8MatrixWithGradient | None = None  # multiplies in place of the kernel
+        self.rounded: Callable[[tf.Tensor], tf.Tensor] | None = None  # multiplies in place of the kernel
         self.built = True
 
     def add_adapter(self, rank: int) -> None:

@@ -12,18 +12,17 @@ PRESETS = {path.parent.name: path.parent for path in sorted(FOLDER.glob("*/run.j
 
 
 class Preset(NamedTuple):
-    base: str | None  # the model that its adapter is for
-    base_weights: str | None  # that model's fingerprint
+    base: str  # the model that its adapter is for
+    base_weights: str  # that model's fingerprint
     bleu: dict[str, float]  # by test set
 
     def download(self) -> None:
-        if self.base and self.base_weights:
-            checkpoints.model_file(self.base, checkpoints.SETTINGS)
-            checkpoints.check_weights(self.base, self.base_weights)
+        checkpoints.model_file(self.base, checkpoints.SETTINGS)
+        checkpoints.check_weights(self.base, self.base_weights)
 
 
 def preset(name: str) -> Preset:
     if name not in PRESETS:
         raise InputError(f"There is no preset {name}. Name one of: {', '.join(PRESETS)}.")
     manifest = json.loads((PRESETS[name] / "run.json").read_bytes())
-    return Preset(manifest["card"]["base"], manifest.get("base_weights"), manifest["card"]["bleu"])
+    return Preset(manifest["card"]["base"], manifest["base_weights"], manifest["card"]["bleu"])

@@ -1,11 +1,13 @@
 """Makes a model from a run folder."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import keras
 import numpy as np
+import tensorflow as tf
 
 from mmnmt_tf.config import Config, with_values
 from mmnmt_tf.errors import InputError
@@ -58,8 +60,11 @@ def model_to_train(config: Config, vocabularies: Vocabularies, spec: FeatureSpec
     floats = "float32" if precision == "int8" else precision
     model = new_model(config, vocabularies, spec, floats, adapter_rank=rank, added_words=len(codec.added))
     _fill(model, frozen_weights(checkpoint, codec))
-    for layer in model.linear_layers() if precision == "int8" else ():
-        layer.rounded = Int8MatrixWithGradient(layer.kernel.numpy())
+    for layer in model.linear_layers():
+        if precision == "int8":
+            layer.rounded = Int8MatrixWithGradient(layer.kernel.numpy())
+        elif precision != "float32":  # rounded once, and not at every step
+            layer.rounded = partial(tf.matmul, b=tf.Variable(tf.cast(layer.kernel, precision), trainable=False))
     _fill(model, new_adapter(checkpoint, codec, rank, config.seed).items())
     return model
 

@@ -1,4 +1,4 @@
-"""What holds for every preset that is an adapter. Only the slow test downloads their bases."""
+"""What holds for every preset. Only the slow test downloads their bases."""
 
 import re
 from pathlib import Path
@@ -12,21 +12,19 @@ from mmnmt_tf.runs.folder import RunFolder
 from tests.corpora import output
 from tools.check_preset import failures, read_rows
 
-ADAPTERS = [name for name in PRESETS if preset(name).base]
-
 
 def card(name):
     return (PRESETS[name] / "README.md").read_text(encoding="utf-8")
 
 
 def test_the_package_holds_only_adapters_in_float16_and_stays_small():
-    for run in map(RunFolder, ADAPTERS):
+    for run in map(RunFolder, PRESETS):
         arrays = run.read_arrays(run.model_file)
         assert all("/adapter/" in name and array.dtype == np.float16 for name, array in arrays.items())
     assert sum(path.stat().st_size for path in FOLDER.glob("*/*") if path.suffix != ".pyc") < 48e6
 
 
-@pytest.mark.parametrize("name", ADAPTERS)
+@pytest.mark.parametrize("name", PRESETS)
 def test_its_card_has_the_scores_that_were_recorded_with_its_weights(name):
     assert all(
         re.search(rf"\| {year} \| [\d,]+ \| {bleu:.2f} ", card(name)) for year, bleu in preset(name).bleu.items()
@@ -41,7 +39,7 @@ def test_a_folder_of_its_name_wins_and_it_is_never_an_output(text_run, tmp_path,
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ADAPTERS)
+@pytest.mark.parametrize("name", PRESETS)
 def test_it_keeps_the_meaning_as_often_as_its_card_says(name):
     translator = Translator.load(name)
     tables = re.findall(r"`(\w*meaning[\w.]*\.tsv)`.*\| (\d+) of (\d+) ", card(name))

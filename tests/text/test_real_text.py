@@ -54,6 +54,8 @@ SHOWN = {
     "Mail a.b@c.org, or see shop.example.com/x #sale #now": "Mail ①, or see ②",
     "Hi {name}, %s of %(count)d and {{x}} at 50%discount": "Hi ①, ② of ③ and ④ at 50%discount",
     "Łazienki 👨‍👩‍👧 and 東京 &amp; ① ⟦": "① and ②",
+    'A 10" screen, 8.5" x 11" sheets and a ½ acre lawn': "A ① screen, ② x ③ sheets and a ④ lawn",
+    'A door says "Room 10" in red': 'A door says "Room 10" in red',
     "A 6 ft wall, .5 litres for $.99, 2,200.50 or 10:30": "A ① wall, ② litres for ③, 2,200.50 or 10:30",
     "The XJ-900 in IMG_12.JPG, 2 * 3": "The ① in ②, 2 * 3",
     "TWO CATS AT {place}.": "Two cats at ①.",

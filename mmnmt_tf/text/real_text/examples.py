@@ -39,6 +39,7 @@ class Examples:
             self._with_another: 0.015,
             cut_short: 0.015,
             _with_a_literal_and: 0.015,
+            _with_a_literal_in_brackets: 0.01,
             _already_translated: 0.005,
         }
 
@@ -116,6 +117,12 @@ def _with_a_literal_and(source: str, target: str, links: list[Link], generator: 
         if source[slice(*ours)] == "and":
             return replaced(source, {ours: PLACEHOLDERS[0]}), replaced(target, {theirs: PLACEHOLDERS[0]})
     return source, target
+
+
+def _with_a_literal_in_brackets(source: str, target: str, links: list[Link], generator: np.random.Generator) -> Pair:
+    """As a code is, or a name in its own script."""
+    ((ours, theirs, _),), aside = rare_ones(links, 1, generator), f" ({PLACEHOLDERS[0]})"
+    return source[: ours[1]] + aside + source[ours[1] :], target[: theirs[1]] + aside + target[theirs[1] :]
 
 
 def _already_translated(source: str, target: str, links: list[Link], generator: np.random.Generator) -> Pair:

@@ -25,7 +25,7 @@ _CLOSING = rf"</[A-Za-z][\w:-]*>|{_CLOSES}[^{_ENDS}]*{_ENDS}"
 _LATIN = r"0-9A-Za-zÀ-ÖØ-öø-ɏ"
 _IN_LINK = rf'[^ <>"“”()\[\]{_CLOSES}]|\([^ <>"()]*\)'
 _ENDS_LINK = rf"""[^ <>"“”()\[\]{_CLOSES}.,;:!?']|\([^ <>"()]*\)"""
-_UNITS = r"ft|lbs?|oz|fl\.? oz|mph|mi|yds?|gal|sq\.? ft|°F"  # T5 tends to turn 6 ft into 6 m
+_UNITS = r"ft|lbs?|oz|fl\.? oz|mph|mi|yds?|gal|acres?|sq\.? ft|°F"  # T5 tends to turn 6 ft into 6 m
 _LITERALS = [
     rf"(?:https?://|www\.)(?:{_IN_LINK})*(?:{_ENDS_LINK})",
     rf"[{_LATIN}._%+-]+@[{_LATIN}-]+(?:\.[{_LATIN}-]+)+",
@@ -33,7 +33,7 @@ _LITERALS = [
     r"[#@][\pL\pN_]+",
     r"\$?\{\{?[^{}]{0,80}\}\}?|%(?:\(\w+\)|\d+\$)?[-+]?\d*(?:\.\d+)?[sdif]\b",  # format fields
     r"&#?\w+;|<[A-Za-z][^<>]*/>|`[^`]+`|_{3,}",
-    rf"""\d[\d.,/]*[ -]?(?:{_UNITS})\b|\d+' ?\d+(?:"|'')""",
+    rf"""[\d¼-¾][\d.,/¼-¾]*[ -]?(?:{_UNITS})\b|\d+' ?\d+(?:"|'')""",
     r"[$€£]?\.\d+",  # without its zero, the point is easily lost
     rf"[{_LATIN}]+(?:_[{_LATIN}]+)+",
     r"(?:[A-ZÄÖÜ]+[-/]?\d|\d+[A-Z])[A-Z\d]*(?:[-/][A-Z\d]+)*\b",  # such as a product's code
@@ -77,9 +77,17 @@ def lex(sentences: tf.Tensor, alphabet: str) -> Lexed:
     tokens = Tokens.matching(sentences, f" ?(?:{_HINT}|{_OPENING}|{_CLOSING}|{_LITERAL}|{_WORD})")
     opens, closes, is_hint = (matches(tokens.text, f" ?(?:{each})") for each in (_OPENING, _CLOSING, _HINT))
     spelt = "".join(rf"\x{{{ord(each):x}}}" for each in f"{alphabet} …‚")
-    is_literal = matches(tokens.text, f" ?(?:{_LITERAL})") | ~matches(tokens.text, f"[{spelt}]*")
+    is_literal = matches(tokens.text, f" ?(?:{_LITERAL})") | ~matches(tokens.text, f"[{spelt}]*") | _inches(tokens)
     text = tf.strings.regex_replace(tokens.text, f"[{_OPENS}{_CLOSES}{_CHOSEN}{_ENDS}]", "")
     return Lexed(tokens._replace(text=text), is_literal & ~(opens | closes | is_hint), opens, closes, is_hint)
+
+
+def _inches(tokens: Tokens) -> tf.Tensor:
+    """The two tokens of `10"`, unless a quotation has begun before them. T5 would write another unit."""
+    before = tokens.previous(tokens.text, "")
+    after_a_number = matches(tokens.text, '["”″]') & matches(before, r" ?\d[\d.,]*")
+    is_mark = after_a_number & (tokens.running_count(matches(tokens.text, ' ?["“„]') & ~after_a_number) == 0)
+    return is_mark | tokens.following(is_mark, False)
 
 
 def written_hints(translations: tf.Tensor, endings: tf.Tensor) -> tf.Tensor:

@@ -35,9 +35,9 @@ class Thresholds(NamedTuple):
     lead: float = 2.0  # by which a meaning must beat the one that the translation has
     lead_over_unlisted: float = 1.0  # by which it must beat all others, if the translation has none of them
     # Added to `shown` for each other word of the sentence, which may settle the meaning, or be what the photo is of.
-    per_word: float = 2.0
-    # Each word beyond those adds this to a divisor of the lead. The more a sentence says, the more the model knows.
-    doubt: float = 2.0
+    per_word: float = 3.0
+    # Each such word but the first adds this to a divisor of the lead. The more a sentence says, the more the model knows.
+    doubt: float = 4.0
 
 
 class Evidence(NamedTuple):
@@ -86,7 +86,7 @@ class MeaningChooser:
         chosen = tf.gather(usual, ranked[:, 0], batch_dims=1)
         others = _other_words(tokens, evidence)
         is_shown = tf.gather(inputs.has_photo, evidence.sentence) & (best[:, 0] >= self._least(others))
-        lead /= 1 + self.thresholds.doubt * tf.maximum(others - _MOST_WORDS, 0)
+        lead /= 1 + self.thresholds.doubt * tf.maximum(others - 1, 0)
         in_glossary = tf.gather(self.text.terms.finder.find(lexed).covered, evidence.token)
         is_open = ~in_glossary & ~self.settled_by_words(lexed, term, evidence)
         is_hinted = is_open & is_shown & (lead > 0) & (ranked[:, 0] != evidence.written) & (chosen != "")
