@@ -25,6 +25,8 @@ def ship(run: RunFolder, preset: RunFolder, strength: float = 1.0) -> None:
     preset.path.mkdir(exist_ok=True)
     for path in [run.manifest_file, *run.vocabulary_files()]:
         shutil.copyfile(path, preset.path / path.name)
+    lists = json.loads(run.word_lists_file.read_bytes())  # two fifths of it are spaces
+    write_text(preset.word_lists_file, json.dumps(lists, ensure_ascii=False, separators=(",", ":")))
     # Without the paths of the machine that trained it. A preset has Multi30K's terms, so it may use the gaps' head.
     portable = with_values(run.config(), {"data.train": [{}], "train.init_from": None, "decode.gap_head": True})
     write_text(preset.config_file, dump_config(portable))

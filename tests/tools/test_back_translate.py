@@ -61,7 +61,8 @@ def test_each_description_gets_its_translation_and_its_photo(data, tmp_path):
 def test_a_description_with_a_literal_is_left_out_with_its_photo(data, tmp_path):
     for k in range(1, 6):
         write_gzip(data / f"data/task2/raw/train.{k}.en.gz", ["A dog runs.", "A blorf runs."] * 4)
-    new = triples(back_translate([Path("en-de")], data, tmp_path / "out", beam=1), data)[16:]
+    with_literals = Path(__file__).parents[1] / "released/format-2/transformer-finished"
+    new = triples(back_translate([with_literals], data, tmp_path / "out", beam=1), data)[16:]
     assert [(source, photo) for source, _, photo in new] == [("A dog runs.", f"{n}.jpg") for n in (0, 2, 4, 6)] * 5
     assert all(target.startswith("Ein Hund") for _, target, _ in new)
 

@@ -98,7 +98,8 @@ def test_the_photo_counts_for_less_in_a_long_caption():
 
 def test_a_gap_follows_its_sentence_and_its_photo():
     fillings, descriptions = gap_tables.gap_fillings(), gap_tables.gap_descriptions()
-    captions = ["A man runs in a red shirt."] * 30 + ["A woman runs in a blue shirt to her car.", "A dog runs."] * 10
+    # Enough of them to outweigh the smoothing of the counts.
+    captions = ["A man runs in a red shirt."] * 300 + ["A woman runs in a blue shirt to her car.", "A dog runs."] * 100
     gaps = Gaps(learn_contexts(captions, fillings), plain_similarity(axes(descriptions)))
     cases = [
         ("A ___ runs in a _____ shirt.", [fillings["woman"], "blue shirt", "red hat"], "A woman runs in a blue shirt."),

@@ -36,7 +36,7 @@ class Thresholds(NamedTuple):
     lead_over_unlisted: float = 1.0  # by which it must beat all others, if the translation has none of them
     # Added to `shown` for each other word of the sentence, which may settle the meaning, or be what the photo is of.
     per_word: float = 3.0
-    # Each such word but the first adds this to a divisor of the lead. The more a sentence says, the more the model knows.
+    # Each such word but the first adds this to a divisor of the lead, since the model then knows more.
     doubt: float = 4.0
 
 
