@@ -19,7 +19,7 @@ _MATMUL, _CONVOLUTION = "_QuantizedMatMul", "_FusedQuantizedConv2D"
 _ZERO = 128  # their inputs have no sign
 _ROW_STEP = 8  # oneDNN makes and keeps a kernel for each number of rows
 _RANGES = 0.0, 255.0, -127.0, 127.0  # of the inputs and the matrix. With these, they scale nothing.
-_SHARED = {"Tbias": tf.float32, "Tdevice_outputs": [], "is_bias_const": True}
+_SHARED: dict[str, Any] = {"Tbias": tf.float32, "Tdevice_outputs": [], "is_bias_const": True}
 _ATTRIBUTES: dict[str, dict[str, Any]] = {
     _MATMUL: {
         "T1": tf.quint8,
