@@ -80,10 +80,14 @@ class Benchmark:
         start_tensorflow()
         import workload
 
+        from mmnmt_tf.training.precision import choose_precision
+
         self.args, work = args, cache_dir("benchmark") / "work"
         self._for_training = lambda name, *config: workload.for_training(work / name, args.data, *config)
         self._for_translating = lambda name, run: workload.for_translating(work / name, args.data, run)
-        self._for_preset = lambda name: workload.for_preset(work / name, args.data, name, args.text)
+        self._for_preset = partial(workload.for_preset, work / "preset", args.data, args.preset)
+        self._for_adapting = partial(workload.for_adapting, work / "adapting", args.data, args.preset)
+        self._floats = "bfloat16" if choose_precision("auto") == "bfloat16" else "float32"
         self._published = workload.PUBLISHED_RECIPE.split()
 
     def race(self) -> str:
@@ -107,15 +111,34 @@ class Benchmark:
         contestants = toolkits("train", folder, *TRAINERS, steps=100)
         return in_turns("Training the paper's text-only model, tokens/s", contestants, self.args.turns)
 
+    def beams(self) -> str:
+        """For choosing --peer-beam: the narrowest within 0.3 of the best."""
+        folder = self._for_preset(split="val")
+        found = {beam: do("ctranslate2", "preset", folder, precision="int8", beam=beam) for beam in (1, 2, 4)}
+        theirs = ", ".join(f"beam {beam}: {each['cased_bleu']:.2f}" for beam, each in found.items())
+        ours = do(OURS, "preset", folder)["cased_bleu"]
+        return f"| Cased validation BLEU of `{self.args.preset}` | {ours:.2f} | CTranslate2, {theirs} | |"
+
     def translate(self) -> str:
-        preset, precision = self.args.preset, self.args.precision
-        contestants = toolkits(
-            "preset", self._for_preset(preset), "ctranslate2", precision=precision, beam=self.args.peer_beam
-        )
-        return in_turns(f"Translating with `{preset}` against {precision}, sentences/s", contestants, self.args.turns)
+        folder, peer = self._for_preset(self.args.text), self.args.peer
+        precision = self.args.precision or {"ctranslate2": "int8", "transformers": self._floats}[peer]
+        contestants = {
+            OURS: partial(do, OURS, "preset", folder),
+            PEERS[peer].title: partial(do, peer, "preset", folder, precision=precision, beam=self.args.peer_beam),
+        }
+        work = f"Translating with `{self.args.preset}` against {precision}, sentences/s"
+        return in_turns(work, contestants, self.args.turns)
+
+    def adapt(self) -> str:
+        precision = self.args.precision or self._floats
+        contestants = toolkits("train", self._for_adapting(precision), "transformers", steps=20, precision=precision)
+        return in_turns(f"Training `{self.args.preset}` in {precision}, tokens/s", contestants, self.args.turns)
+
+    def siglip(self) -> str:
+        return in_turns("SigLIP, photos/s", toolkits("siglip", self._for_preset(), "transformers"), self.args.turns)
 
     def photos(self) -> str:
-        found = do(OURS, "photos", self._for_preset(self.args.preset))
+        found = do(OURS, "photos", self._for_preset())
         print(f"Photos: {found}", file=sys.stderr)
         figures = (
             f"{found['rate']:.2f} | SigLIP's vision tower {found['tower']:.2f} | {found['rate'] / found['tower']:.2f}"
@@ -152,9 +175,10 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=rows, default=rows)
     parser.add_argument("--paper-run", type=Path, help="a trained run of text_only.yaml, for translate_paper")
     parser.add_argument("--small-run", type=Path, help="a trained run of transformer_small.yaml, for translate_small")
-    parser.add_argument("--preset", default="en-de", help="for translate, photos and start")
-    parser.add_argument("--precision", choices=["float32", "int8"], default="int8", help="CTranslate2's, for translate")
-    parser.add_argument("--peer-beam", type=int, default=0, help="the same; without it, the preset's beam")
+    parser.add_argument("--preset", default="en-de", help="for the rows of a pretrained model")
+    parser.add_argument("--peer", choices=["ctranslate2", "transformers"], default="ctranslate2", help="for translate")
+    parser.add_argument("--precision", choices=["float32", "bfloat16", "int8"], help="the peer's, if not its quickest")
+    parser.add_argument("--peer-beam", type=int, default=2, help="for translate; the row beams says which is fair")
     parser.add_argument("--text", type=Path, help="for translate: TEXT.en and TEXT.de, in place of test 2016")
     parser.add_argument("--set", action="append", default=[], help=f"changes {RECIPE} for the race")
     parser.add_argument("--turns", type=int, default=3)

@@ -76,8 +76,8 @@ def preset(job: Job, scratch: Path) -> None:
     translator = ctranslate2.Translator(str(scratch), compute_type=job.precision, inter_threads=cores, intra_threads=1)
 
     def search(lines: list[str]) -> list[str]:
-        beam = job.beam or job.read("config")["decode"]["beam"]
-        found = translator.translate_batch([line.split() for line in lines], beam_size=beam, max_batch_size=BATCH_SIZE)
+        sources = [line.split() for line in lines]
+        found = translator.translate_batch(sources, beam_size=job.beam, max_batch_size=BATCH_SIZE)
         return ["".join(pieces[int(id_)] for id_ in each.hypotheses[0]).replace("▁", " ").strip() for each in found]
 
     search(job.lines("test.en")[:8])

@@ -14,19 +14,20 @@ from typing import Any, NamedTuple, NoReturn
 STARTED = time.perf_counter()  # before a runner imports its toolkit
 BEAM, BATCH_SIZE = 5, 64  # for translating and validating; mmnmt keeps its own default batch
 GOAL_BLEU = 36
-_WARM_UP_STEPS = 10
+PHOTOS = 100
+WARM_UP_STEPS = 10
 _VALIDATE_EVERY = 250
 
 Result = dict[str, float]
 
 
 class Job(NamedTuple):
-    task: str  # "race", "train", "translate", "preset" or "photos"
+    task: str  # "race", "train", "translate", "preset", "photos" or "siglip"
     folder: Path  # of the workload
     steps: int = 0  # to time, in "train"
     limit: float = 0  # seconds, in "race"
-    precision: str = "int8"  # of CTranslate2, in "preset"
-    beam: int = 0  # of CTranslate2, there. 0 is the preset's.
+    precision: str = "float32"  # of a peer that runs or adapts T5
+    beam: int = 0  # in "preset". For mmnmt, 0 is the preset's own.
 
     def lines(self, name: str) -> list[str]:
         return (self.folder / name).read_text(encoding="utf-8").splitlines()
@@ -54,11 +55,12 @@ def finish(**result: float) -> NoReturn:
     raise _Finished(result)
 
 
-def finish_translating(job: Job, translations: Sequence[str], seconds: float) -> NoReturn:
+def finish_translating(job: Job, translations: Sequence[str], seconds: float, every: int = 1) -> NoReturn:
+    """The translations are of `every` so many lines."""
     import sacrebleu
 
     write_lines(job.folder / f"{Path(sys.argv[0]).stem}.txt", translations)  # to read afterwards
-    bleu = sacrebleu.corpus_bleu(translations, [job.read("references")]).score
+    bleu = sacrebleu.corpus_bleu(translations, [job.read("references")[::every]]).score
     finish(rate=len(translations) / seconds, cased_bleu=bleu, peak_gb=peak_memory())
 
 
@@ -83,8 +85,8 @@ class Referee:
     def __call__(self, tokens: int) -> None:
         """`tokens`: all target tokens so far, end marks included."""
         self.readings.append((elapsed(), tokens))
-        if self.job.task == "train" and len(self.readings) == _WARM_UP_STEPS + self.job.steps:
-            start, before = self.readings[_WARM_UP_STEPS - 1]
+        if self.job.task == "train" and len(self.readings) == WARM_UP_STEPS + self.job.steps:
+            start, before = self.readings[WARM_UP_STEPS - 1]
             finish(rate=(tokens - before) / (elapsed() - start))
         if self.job.task == "race":
             seconds, steps = elapsed() - self.validating, len(self.readings)

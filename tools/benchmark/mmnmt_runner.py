@@ -6,15 +6,27 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from job import BATCH_SIZE, BEAM, GOAL_BLEU, Job, elapsed, finish, finish_translating, peak_memory, run
+from job import (
+    BATCH_SIZE,
+    BEAM,
+    GOAL_BLEU,
+    PHOTOS,
+    WARM_UP_STEPS,
+    Job,
+    elapsed,
+    finish,
+    finish_translating,
+    peak_memory,
+    run,
+)
 
 import mmnmt_tf
 from mmnmt_tf.config import load_config
+from mmnmt_tf.config.schema import SIGLIP_POOLED_WEIGHTS
 from mmnmt_tf.runtime import start_tensorflow
 from mmnmt_tf.storage import write_json
 from mmnmt_tf.training.microbatches import in_microbatches
-
-_PHOTOS = 100
+from mmnmt_tf.translation.jobs.sources import load_translator
 
 
 def start_as_the_command_does(job: Job) -> None:
@@ -46,14 +58,14 @@ def train(job: Job, scratch: Path) -> None:
 
     config = load_config(job.folder / "config.yaml", ["train.validate_every=1000000", "train.checkpoint_every=1000000"])
     trainer = Trainer(config, load_corpus(config, Path(job.read("mmnmt")["data"])), RunFolder(scratch))
-    # A new shape of batch is compiled once in a run, so the timed batches are seen beforehand.
-    trainer.step.fit(trainer.training_data(), steps_per_epoch=job.steps + 1)
+    if config.train.xla:  # a new shape of batch is compiled once in a run, so the timed batches are seen beforehand
+        trainer.step.fit(trainer.training_data(), steps_per_epoch=WARM_UP_STEPS + job.steps)
     readings: list[tuple[float, float]] = []
 
     def stepped(step: int, logs: Any) -> None:
         readings.append((time.perf_counter(), logs["tokens"]))
-        if len(readings) > job.steps:  # the first step also starts the input pipeline
-            rate = sum(tokens for _, tokens in readings[1:]) / (readings[-1][0] - readings[0][0])
+        if len(timed := readings[WARM_UP_STEPS - 1 :]) > job.steps:
+            rate = sum(tokens for _, tokens in timed[1:]) / (timed[-1][0] - timed[0][0])
             finish(rate=rate, peak_gb=peak_memory())
 
     trainer.fit([keras.callbacks.LambdaCallback(on_train_batch_end=stepped)])
@@ -78,15 +90,15 @@ def translate(job: Job, scratch: Path) -> None:
 
 
 def preset(job: Job, scratch: Path) -> None:
-    translator, lines = mmnmt_tf.Translator.load(job.read("mmnmt")["run"]), job.read("mmnmt")["sources"]
+    translator, lines = load_translator([Path(job.read("mmnmt")["run"])]), job.read("mmnmt")["sources"]
     translator.translate(lines[:8])
     start = time.perf_counter()
-    finish_translating(job, translator.translate(lines), time.perf_counter() - start)
+    finish_translating(job, translator.translate(lines, beam=job.beam or None), time.perf_counter() - start)
 
 
 def photos(job: Job, scratch: Path) -> None:
     """Seconds for each caption: what its photo adds, and one pass of the vision tower."""
-    translator, workload = mmnmt_tf.Translator.load(job.read("mmnmt")["run"]), job.read("mmnmt")
+    translator, workload = load_translator([Path(job.read("mmnmt")["run"])]), job.read("mmnmt")
     from mmnmt_tf.images.extractor import Extractor
 
     lines, paths = workload["sources"], workload["photos"]
@@ -95,8 +107,8 @@ def photos(job: Job, scratch: Path) -> None:
     def seconds(work: Callable[[slice], object]) -> float:
         work(slice(-4, None))
         start = time.perf_counter()
-        work(slice(_PHOTOS))
-        return (time.perf_counter() - start) / _PHOTOS
+        work(slice(PHOTOS))
+        return (time.perf_counter() - start) / PHOTOS
 
     text = seconds(lambda some: translator.translate(lines[some]))
     both = seconds(lambda some: translator.translate(lines[some], paths[some]))
@@ -104,5 +116,15 @@ def photos(job: Job, scratch: Path) -> None:
     finish(rate=both - text, tower=alone, text=text, peak_gb=peak_memory())
 
 
+def siglip(job: Job, scratch: Path) -> None:
+    start_tensorflow(two_batches=True)
+    from mmnmt_tf.images.extractor import Extractor
+
+    tower, paths = Extractor(SIGLIP_POOLED_WEIGHTS), list(map(Path, job.read("mmnmt")["photos"][:PHOTOS]))
+    tower.features(paths[:4])
+    start = time.perf_counter()
+    finish(rate=len(tower.features(paths)) / (time.perf_counter() - start), peak_gb=peak_memory())
+
+
 if __name__ == "__main__":
-    run(race=race, train=train, translate=translate, preset=preset, photos=photos)
+    run(race=race, train=train, translate=translate, preset=preset, photos=photos, siglip=siglip)

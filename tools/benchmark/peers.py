@@ -29,6 +29,10 @@ PEERS = {
         title="CTranslate2",
         requirements=("ctranslate2==4.9.5", "sacrebleu"),
     ),
+    "transformers": Peer(
+        title="transformers",
+        requirements=("torch==2.13.0", "transformers==5.27.1", "peft==0.22.0", "pillow", "sacrebleu"),
+    ),
 }
 
 

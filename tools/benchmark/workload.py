@@ -1,13 +1,16 @@
 """Writes what every toolkit is timed on: a folder with the tokens and the model's shape of one of our configs."""
 
 from collections.abc import Sequence
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 from job import write_lines
 
 from mmnmt_tf.config import Config, dump_config, load_config
+from mmnmt_tf.data.batches import POOL, steps
 from mmnmt_tf.data.corpus import load_corpus
+from mmnmt_tf.data.epochs import EpochEncoder
 from mmnmt_tf.data.multi30k import SPLITS, Multi30K
 from mmnmt_tf.pretrained.t5 import T5Checkpoint
 from mmnmt_tf.runs.adapters import merged_weights
@@ -40,6 +43,24 @@ def for_training(folder: Path, data: Path, config_file: str, settings: Sequence[
     return folder
 
 
+def for_adapting(folder: Path, data: Path, preset: str, precision: str) -> Path:
+    """The preset's base and rank. The peer gets batches of Multi30K that are planned as ours are."""
+    shape = RunFolder(preset).config().model
+    settings = f"model.base={shape.base} model.adapter_rank={shape.adapter_rank} train.precision={precision}"
+    config = with_shape_of_base(load_config("pretrained.yaml", settings.split()))
+    vocabularies = Vocabularies.learn(config, corpus := load_corpus(config, data))
+    _describe(folder, config, vocabularies, data=str(data))
+    encoded = EpochEncoder(config, corpus.train, vocabularies, no_photo := np.zeros(len(corpus.train.source), bool))
+    planned = steps(encoded, no_photo, config.seed, config.train.batch_size, None, first=0, pool=8 * POOL)
+    end = vocabularies.target.end_id
+    batches = [
+        [[" ".join(map(str, [*ids, end])) for ids in side] for side in (step.source, step.target)]
+        for step in islice(planned, 100)
+    ]
+    write_json(folder / "batches.json", batches)
+    return folder
+
+
 def for_translating(folder: Path, data: Path, run: Path) -> Path:
     """mmnmt's runner adds steps.json, the lengths to which the peers are held."""
     config = RunFolder(run).config()
@@ -52,13 +73,13 @@ def for_translating(folder: Path, data: Path, run: Path) -> Path:
     return folder
 
 
-def for_preset(folder: Path, data: Path, name: str, text: Path | None = None) -> Path:
-    """The peer gets the preset's merged weights, and the ids that its model reads: of test 2016, or of `text`.en."""
+def for_preset(folder: Path, data: Path, name: str, text: Path | None = None, split: str = "test") -> Path:
+    """The peer gets the preset's merged weights, and the ids that its model reads: of a split, or of `text`.en."""
     run = RunFolder(name)
     config = with_shape_of_base(run.config())
     assert config.model.base
     vocabularies, languages = load_vocabularies(run, config), ("en", config.data.target_language)
-    files = (Path(f"{text}.{each}") if text else Multi30K(data).text(SPLITS["test"], each) for each in languages)
+    files = (Path(f"{text}.{each}") if text else Multi30K(data).text(SPLITS[split], each) for each in languages)
     sources, references = map(read_lines, files)
     photos = [str(Multi30K(data).photo(each)) for each in read_lines(Multi30K(data).photo_list(SPLITS["test"]))]
     _describe(folder, config, vocabularies, run=name, sources=sources, photos=photos)
