@@ -85,7 +85,8 @@ class IntegerProduct:
         operands = tf.bitcast(integers, tf.quint8), tf.bitcast(self.matrix, tf.qint8)
         inputs = [*operands, *map(tf.convert_to_tensor, (self.offsets, *_RANGES))]
         # An op keeps the first matrix that it sees. An attribute that it ignores gives each matrix an op of its own.
-        attributes = _SHARED | _ATTRIBUTES[self._op] | {_IGNORED_ATTRIBUTE[self._op]: float(self._serial_number)}
+        attributes = _SHARED | _ATTRIBUTES[self._op]
+        attributes[_IGNORED_ATTRIBUTE[self._op]] = float(self._serial_number)
         if not tf.executing_eagerly():
             node = op_def_library._apply_op_helper(self._op, "int8", device_inputs=[], host_inputs=inputs, **attributes)
             return node[3][0]
