@@ -14,7 +14,7 @@ def test_a_served_run_is_exported_once_by_another_process_that_has_the_plugins(t
     plugin = tmp_path / "plugin.py"
     plugin.write_text(
         "from mmnmt_tf.export import writer\n"
-        "writer._write = lambda translator, folder, beam: (folder.mkdir(), (folder / 'saved_model.pb').touch())\n"
+        "writer._write = lambda translator, folder, *_: (folder.mkdir(), (folder / 'saved_model.pb').touch())\n"
         "writer._check = lambda folder, requests, expected: None\n"
     )
     for _ in range(2):
