@@ -37,6 +37,11 @@ def compiled(function: Callable[..., Any]) -> Any:
     return tf.function(whole, jit_compile=_xla.get(), autograph=False)
 
 
+def may_compile() -> bool:
+    """Whether this is a training step with XLA, outside its compiled functions."""
+    return _xla.get()
+
+
 def compiling() -> bool:
     """Whether XLA will compile the ops that are being traced."""
     return bool(tf.__internal__.get_enclosing_xla_context())

@@ -8,9 +8,10 @@ import keras
 import numpy as np
 import tensorflow as tf
 
+from mmnmt_tf.fast import pooling
 from mmnmt_tf.fast.fft import ffts
 from mmnmt_tf.fast.journal import remember
-from mmnmt_tf.fast.xla import fused
+from mmnmt_tf.fast.xla import fused, may_compile
 from mmnmt_tf.layers.base import Shape, with_leading_axes_of
 
 # Keeps the root's slope finite at 0. It moves only values below about 1e-6.
@@ -58,13 +59,18 @@ class CompactBilinear(keras.layers.Layer):
 
     def call(self, inputs: Sequence[tf.Tensor]) -> tf.Tensor:
         first, second = (self._sketch(x, k) for k, x in enumerate(inputs))  # (..., d) each
-        first, second = ffts(first, second)
-        pooled = remember(tf.signal.irfft(first * second, [self.d]))  # Φ = FFT⁻¹(FFT(Ψ(v1)) ⊙ FFT(Ψ(v2)))
+        if may_compile():
+            pooled = pooling.convolution(first, second)
+        else:
+            first, second = ffts(first, second)
+            pooled = remember(tf.signal.irfft(first * second, [self.d]))  # Φ = FFT⁻¹(FFT(Ψ(v1)) ⊙ FFT(Ψ(v2)))
         return tf.cast(root_and_norm(pooled) if self.normalize else pooled, self.compute_dtype)
 
     def _sketch(self, x: tf.Tensor, k: int) -> tf.Tensor:
         """Ψ: y[h[i]] += s[i] x[i], in float32 for the FFT."""
         signed = tf.reshape(tf.cast(x, tf.float32), [-1, x.shape[-1]]) * self.signs[k].value
+        if may_compile():
+            return with_leading_axes_of(x, pooling.sketch(signed, self.hashes[k].value, self.d))
         sums = tf.math.unsorted_segment_sum(tf.transpose(signed), self.hashes[k].value, self.d)
         return with_leading_axes_of(x, tf.transpose(sums))
 

@@ -2,9 +2,15 @@
 
 from mmnmt_tf.config import Config
 
+_SMALLEST_BATCH = 32
+
 
 def in_microbatches(config: Config) -> bool:
-    """A Transformer's large batches gain from it, on a CPU. A recurrent step's products have too few rows as it is."""
-    train = config.train
-    is_large = train.batch_tokens is not None or (config.model.base is not None and train.replay is None)
-    return config.model.architecture == "transformer" and is_large and train.distribute == "none"
+    """On a CPU. A recurrent step's products have too few rows as it is, so it gains only beside a pooled grid."""
+    model, train = config.model, config.train
+    if train.distribute != "none":
+        return False
+    if model.architecture == "transformer":
+        return train.batch_tokens is not None or (model.base is not None and train.replay is None)
+    # With MCB in the decoder, the halves would run compiled FFTs at once. See fast/fft.py.
+    return model.pre_attention == "mcb" and model.fusion != "mcb" and train.batch_size >= _SMALLEST_BATCH

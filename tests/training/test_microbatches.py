@@ -14,11 +14,19 @@ from mmnmt_tf.training.step import TrainStep
 from tests.model.tiny import TINY_TRANSFORMER, tiny_batch, tiny_model
 
 
-@pytest.mark.parametrize("lengths", [[2, 4, 3], pytest.param([2, 0, 0], marks=pytest.mark.slow, id="an empty half")])
-def test_halves_make_the_step_of_the_whole_batch(lengths):
+@pytest.mark.parametrize(
+    ("name", "settings", "lengths"),
+    [
+        ("pre_attention_sum", TINY_TRANSFORMER, [2, 4, 3]),
+        pytest.param("pre_attention_sum", TINY_TRANSFORMER, [2, 0, 0], marks=pytest.mark.slow, id="an empty half"),
+        pytest.param("pre_attention", "", [2, 0, 0], marks=pytest.mark.slow, id="recurrent"),
+    ],
+)
+def test_halves_make_the_step_of_the_whole_batch(name, settings, lengths):
     def step(halves):
-        config, model = tiny_model("pre_attention_sum", f"{TINY_TRANSFORMER} model.dropout=0.3")
-        model.decoder.gain.regularizer = keras.regularizers.L2(0.5)
+        config, model = tiny_model(name, f"{settings} model.dropout=0.3")
+        model.predictor.bias.regularizer = keras.regularizers.L2(0.5)
+        model.predictor.bias.assign(np.ones(model.predictor.bias.shape))
         batch = tiny_batch(config)._replace(target_lengths=tf.constant(lengths))
         train = TrainStep(model, keras.optimizers.SGD(1.0), use_xla=False, microbatches=halves)
         sums = tf.function(train.__call__, autograph=False)(batch)
@@ -34,9 +42,12 @@ def test_halves_make_the_step_of_the_whole_batch(lengths):
         ("model.architecture=transformer train.batch_tokens=4096", True),
         ("model.architecture=transformer train.batch_tokens=4096 train.distribute=mirrored", False),
         ("train.batch_tokens=4096", False),
+        ("model.fusion=product model.pre_attention=mcb", True),
+        ("model.fusion=mcb model.pre_attention=mcb", False),
+        ("model.fusion=product model.pre_attention=mcb train.batch_size=1", False),
     ],
 )
-def test_only_a_transformer_on_one_device_halves_its_batches(settings, wanted):
+def test_which_models_halve_their_batches(settings, wanted):
     assert in_microbatches(load_config("text_only", settings.split())) is wanted
 
 
