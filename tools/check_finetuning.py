@@ -23,6 +23,7 @@ from mmnmt_tf.data.multi30k import Multi30K
 from mmnmt_tf.evaluation.metrics import bleu
 from mmnmt_tf.pretrained.meaning_tables import ambiguous_words, stored_vectors
 from mmnmt_tf.runs.folder import RunFolder
+from mmnmt_tf.runtime import start_tensorflow
 from mmnmt_tf.text.lines import read_lines
 
 TABLES = Path(__file__).parents[1] / "results" / "finetuning"
@@ -142,6 +143,7 @@ def main() -> None:
         }
         # All training comes first: a new process would count this one's memory as its own.
         costs = {name: finetune(args.parent, cases[name].rows, language, folder / name, args.set) for name in cases}
+        start_tensorflow(two_batches=True)
         for name, case in cases.items():
             figures = {"table": name, **costs[name], "after": measure(folder / name, case, language)}
             if is_run and not args.no_before:

@@ -14,4 +14,7 @@ def batch_matmul(a: tf.Tensor, b: tf.Tensor, transpose_b: bool = False) -> tf.Te
 
 
 def softmax(x: tf.Tensor) -> tf.Tensor:
-    return tf.exp(tf.nn.log_softmax(x))
+    if x.dtype != tf.float64:
+        return tf.exp(tf.nn.log_softmax(x))
+    powers = tf.exp(x - tf.reduce_max(x, axis=-1, keepdims=True))  # a power is slow in float64, and this needs half
+    return powers / tf.reduce_sum(powers, axis=-1, keepdims=True)

@@ -11,7 +11,7 @@ from mmnmt_tf.fast.loops import Nest
 from mmnmt_tf.runs.loading import LoadedRun
 
 BATCH_SIZE = 192  # few batches mean few shapes, for each of which oneDNN compiles its kernels
-_BUDGET = 600e6  # bytes for one batch, of which two run at a time
+_BUDGET = 500e6  # bytes for one batch, of which two run at a time
 _FLOAT = 4
 _map = tf.nest.map_structure
 

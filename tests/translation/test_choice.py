@@ -47,6 +47,8 @@ def test_what_the_photo_changes():
         ("A bat in the air.", "Ein Schläger in der Luft.", ["animal"], "A⟦ die Fledermaus⟧ in the air."),
         ("Two Bats, a crane", "Zwei Fledermäuse, ein Kran", ["club", "bird"], "Two⟦ der Schläger⟧s, a⟦ der Kranich⟧"),
         ("A <b>hot dog</b> waits.", "Ein Hotdog wartet.", ["panting"], "A❶⟦ der Hund⟧➊ waits."),
+        ("A bat.", "Ein Fledermäuse.", ["animal"], "A⟦ die Fledermaus⟧."),
+        ("Two bats.", "Zwei Fledermäuse.", ["animal"], None),
         ("A bat.", "Ein Bat.", ["animal"], "A⟦ die Fledermaus⟧."),
         ("A crane.", "Ein Kranich.", ["machine"], "A⟦ der Kran⟧."),
         ("A player serves.", "Ein Spieler schlägt auf.", ["female"], "A female player serves."),

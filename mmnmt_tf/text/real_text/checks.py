@@ -30,7 +30,11 @@ def stems(words: tf.Tensor) -> tf.Tensor:
 
 def holds(lines: tf.Tensor, wanted: tf.Tensor) -> tf.Tensor:
     """Whether each of the lines (N,) holds its wanted stem or number (N,)."""
-    lines, wanted = _plain(lines)[:, None], wanted[:, None]
+    return holds_exactly(_plain(lines), wanted)
+
+
+def holds_exactly(lines: tf.Tensor, wanted: tf.Tensor) -> tf.Tensor:
+    lines, wanted = lines[:, None], wanted[:, None]
     sizes = tf.strings.length(lines)
     # TensorFlow's patterns are fixed, so each start is tried.
     starts = tf.minimum(tf.range(tf.reduce_max(tf.pad(sizes[:, 0], [[0, 1]])) + 1), sizes)

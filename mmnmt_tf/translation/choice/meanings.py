@@ -71,7 +71,8 @@ class MeaningChooser:
         self._similarity = Similarity([each.description for each in meanings], vectors)
         translations = _padded([each.translations for each in meanings])
         self._usual, self._stems = translations[:, 0], checks.stems(translations)
-        self._hints = tf.constant([text.hint_forms("".join(each.translations[:1])) for each in meanings])
+        hints = [text.hint_forms("".join(each.translations[:1])) for each in meanings]
+        self._hints, self._plurals = tf.constant(hints), tf.constant([_distinct_plural(*each) for each in hints])
         self._is_noun = tf.constant([each.is_noun for each in meanings])
         self._cues = _hashed_stems(_padded([each.cues for each in meanings]))
         self.resources = [self._finder.glossary.table, self._similarity.vectors]
@@ -81,6 +82,8 @@ class MeaningChooser:
         lexed = lex(inputs.lines, self.text.alphabet)
         tokens, (term, ending, covered) = lexed.tokens, self._finder.find(lexed)
         evidence = self._evidence(tokens, term, translations, inputs.features)
+        ending = tf.gather(ending, evidence.token)
+        evidence = self._without_false_plurals(evidence, ending == "", translations)
         best, ranked = tf.math.top_k(evidence.log_odds, 2)
         usual, lead = tf.gather(self._usual, evidence.meanings), self.lead(evidence, best)
         chosen = tf.gather(usual, ranked[:, 0], batch_dims=1)
@@ -92,7 +95,6 @@ class MeaningChooser:
         is_hinted = is_open & is_shown & (lead > 0) & (ranked[:, 0] != evidence.written) & (chosen != "")
 
         forms = tf.gather(self._hints, tf.gather(evidence.meanings, ranked[:, 0], batch_dims=1))
-        ending = tf.gather(ending, evidence.token)
         adjectives = tf.where(is_hinted, self.adjectives(ranked[:, 0]), "")
         hints = written_hints(tf.where(ending == "", forms[:, 0], forms[:, 1]), ending)
         hints = tf.where(is_hinted & (adjectives == ""), hints, "")
@@ -167,12 +169,27 @@ class MeaningChooser:
             token, sentence, word, log_odds, _written(tf.gather(translations, sentence), stems, log_odds), meanings
         )
 
+    def _without_false_plurals(self, evidence: Evidence, is_singular: tf.Tensor, translations: tf.Tensor) -> Evidence:
+        """T5 may know only a word's plural, and write `ein Fledermäuse`. That is no meaning, and a hint mends it."""
+        written = tf.gather(evidence.meanings, tf.maximum(evidence.written, 0), batch_dims=1)
+        plural = tf.gather(self._plurals, written)
+        is_false = (
+            is_singular & (plural != "") & checks.holds_exactly(tf.gather(translations, evidence.sentence), plural)
+        )
+        return evidence._replace(written=tf.where(is_false, -1, evidence.written))
+
     def _notes(self, evidence: Evidence, usual: tf.Tensor) -> tf.Tensor:
         shares = tf.strings.as_string(tf.cast(tf.round(100 * tf.nn.softmax(evidence.log_odds)), tf.int32))
         each = tf.where(tf.math.is_finite(evidence.log_odds) & (usual != ""), usual + " " + shares + "%, ", "")
         each = tf.gather(each, tf.argsort(evidence.log_odds, direction="DESCENDING"), batch_dims=1)
         listing = tf.strings.regex_replace(tf.strings.reduce_join(each, axis=1), ", $", "\n")
         return tf.gather(self._words, evidence.word) + ": " + listing
+
+
+def _distinct_plural(singular: str, plural: str) -> str:
+    """The noun's plural if it changes the stem, or else "". One that only adds an ending may be another case."""
+    singular, plural = (form.rpartition(" ")[2] for form in (singular, plural))
+    return "" if plural.startswith(singular) else plural
 
 
 def _other_words(tokens: Tokens, evidence: Evidence) -> tf.Tensor:
