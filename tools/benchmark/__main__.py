@@ -24,19 +24,20 @@ from mmnmt_tf.storage import cache_dir
 HERE, OURS = Path(__file__).parent, "mmnmt"
 RECIPE = "transformer_quick.yaml"
 TRAINERS = ("opennmt", "joeynmt")
+T5_PEERS = ("ctranslate2", "transformers")
 RACE_LIMIT = 5  # a peer is stopped at this many times our time
 USERS_ENVIRONMENT = dict(os.environ)  # before this process sets anything for its own TensorFlow
 
 
-def output_of(*command: object) -> str:
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=USERS_ENVIRONMENT)
+def output_of(*command: object, **variables: str) -> str:
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=USERS_ENVIRONMENT | variables)
     if done.returncode:
         sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stderr[-3000:]}")
     return done.stdout
 
 
-def result_of(*command: object) -> Result:
-    return json.loads(output_of(*command).splitlines()[-1])
+def result_of(*command: object, **variables: str) -> Result:
+    return json.loads(output_of(*command, **variables).splitlines()[-1])
 
 
 def seconds_of(*command: object) -> Result:
@@ -52,19 +53,31 @@ def do(toolkit: str, task: str, folder: Path, **more: float | str) -> Result:
     return result_of(python, runner, json.dumps({"task": task, "folder": str(folder), **more}))
 
 
-def in_turns(work: str, contestants: Mapping[str, Callable[[], Result]], turns: int) -> str:
-    """A row of the table. The first contestant is ours, and each turn's ratio is to the highest of the others."""
-    figures: dict[str, list[float]] = {name: [] for name in contestants}
+def measured(work: str, contestants: Mapping[str, Callable[[], Result]], turns: int) -> dict[str, list[Result]]:
+    results: dict[str, list[Result]] = {name: [] for name in contestants}
     for _ in range(turns):
         for name, measure in contestants.items():
-            result = measure()
-            print(f"{work}, {name}: {result}", file=sys.stderr)
-            figures[name].append(result["rate"])
-    ratios = [ours / max(others) for ours, *others in zip(*figures.values(), strict=True)]
-    ours, *others = figures
-    peers = ", ".join(f"{name} {median(figures[name]):,.1f}" for name in others)
-    spread = f"{median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
-    return f"| {work} | {median(figures[ours]):,.1f} | {peers} | {spread} |"
+            results[name].append(measure())
+            print(f"{work}, {name}: {results[name][-1]}", file=sys.stderr)
+    return results
+
+
+def row(work: str, ours: list[Result], others: Mapping[str, list[Result]]) -> str:
+    """Each turn's ratio is to the highest of the others."""
+
+    def figures(results: list[Result]) -> str:
+        rate, last = f"{median(each['rate'] for each in results):,.1f}", results[-1]
+        return f"{rate} (BLEU {last['cased_bleu']:.2f}, {last['peak_gb']:.2f} GB)" if "cased_bleu" in last else rate
+
+    turns = zip(ours, *others.values(), strict=True)
+    ratios = [own["rate"] / max(each["rate"] for each in theirs) for own, *theirs in turns]
+    peers = ", ".join(f"{name} {figures(results)}" for name, results in others.items())
+    return f"| {work} | {figures(ours)} | {peers} | {median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f}) |"
+
+
+def in_turns(work: str, contestants: Mapping[str, Callable[[], Result]], turns: int) -> str:
+    results = measured(work, contestants, turns)
+    return row(work, results.pop(OURS), results)
 
 
 def toolkits(task: str, folder: Path, *peers: str, **more: float | str) -> dict[str, Callable[[], Result]]:
@@ -87,6 +100,7 @@ class Benchmark:
         self._for_translating = lambda name, run: workload.for_translating(work / name, args.data, run)
         self._for_preset = partial(workload.for_preset, work / "preset", args.data, args.preset)
         self._for_adapting = partial(workload.for_adapting, work / "adapting", args.data, args.preset)
+        self._with_blank_photos = partial(workload.with_blank_photos, work / "pre_attention", args.data)
         self._floats = "bfloat16" if choose_precision("auto") == "bfloat16" else "float32"
         self._published = workload.PUBLISHED_RECIPE.split()
 
@@ -111,23 +125,40 @@ class Benchmark:
         contestants = toolkits("train", folder, *TRAINERS, steps=100)
         return in_turns("Training the paper's text-only model, tokens/s", contestants, self.args.turns)
 
+    def train_pre_attention(self) -> str:
+        folder, earlier = self._with_blank_photos(), self.args.earlier.resolve()
+        job = json.dumps({"task": "train", "folder": str(folder), "steps": 20})
+        runner = earlier / "tools" / "benchmark" / "mmnmt_runner.py"
+        contestants = toolkits("train", folder, steps=20)
+        contestants["the earlier release"] = partial(result_of, sys.executable, runner, job, PYTHONPATH=str(earlier))
+        return in_turns("Training `pre_attention.yaml`, tokens/s", contestants, self.args.turns)
+
     def beams(self) -> str:
-        """For choosing --peer-beam: the narrowest within 0.3 of the best."""
+        """For choosing --beam and --peer-beam: the narrowest within 0.3 of that toolkit's best."""
         folder = self._for_preset(split="val")
-        found = {beam: do("ctranslate2", "preset", folder, precision="int8", beam=beam) for beam in (1, 2, 4)}
-        theirs = ", ".join(f"beam {beam}: {each['cased_bleu']:.2f}" for beam, each in found.items())
-        ours = do(OURS, "preset", folder)["cased_bleu"]
-        return f"| Cased validation BLEU of `{self.args.preset}` | {ours:.2f} | CTranslate2, {theirs} | |"
+
+        def scores(toolkit: str) -> str:
+            found = {beam: do(toolkit, "preset", folder, precision="int8", beam=beam) for beam in (1, 2, 4)}
+            return ", ".join(f"beam {beam}: {each['cased_bleu']:.2f}" for beam, each in found.items())
+
+        ours, theirs = scores(OURS), scores("ctranslate2")
+        return f"| Cased validation BLEU of `{self.args.preset}` | {ours} | CTranslate2, {theirs} | |"
 
     def translate(self) -> str:
-        folder, peer = self._for_preset(self.args.text), self.args.peer
-        precision = self.args.precision or {"ctranslate2": "int8", "transformers": self._floats}[peer]
-        contestants = {
-            OURS: partial(do, OURS, "preset", folder),
-            PEERS[peer].title: partial(do, peer, "preset", folder, precision=precision, beam=self.args.peer_beam),
+        """A row for each of our beams and each peer."""
+        args, folder = self.args, self._for_preset(self.args.text)
+        quickest = {"ctranslate2": "int8", "transformers": self._floats}
+        ours = {f"a beam of {beam}": partial(do, OURS, "preset", folder, beam=beam) for beam in args.beam}
+        peers = {
+            f"{PEERS[peer].title} in {precision}": partial(
+                do, peer, "preset", folder, precision=precision, beam=args.peer_beam
+            )
+            for peer in args.peer
+            for precision in [args.precision or quickest[peer]]
         }
-        work = f"Translating with `{self.args.preset}` against {precision}, sentences/s"
-        return in_turns(work, contestants, self.args.turns)
+        work = f"Translating with `{args.preset}`, sentences/s"
+        results = measured(work, ours | peers, args.turns)
+        return "\n".join(row(f"{work}, {own}", results[own], {peer: results[peer]}) for own in ours for peer in peers)
 
     def adapt(self) -> str:
         precision = self.args.precision or self._floats
@@ -176,23 +207,26 @@ def main() -> None:
     parser.add_argument("--paper-run", type=Path, help="a trained run of text_only.yaml, for translate_paper")
     parser.add_argument("--small-run", type=Path, help="a trained run of transformer_small.yaml, for translate_small")
     parser.add_argument("--preset", default="en-de", help="for the rows of a pretrained model")
-    parser.add_argument("--peer", choices=["ctranslate2", "transformers"], default="ctranslate2", help="for translate")
+    parser.add_argument("--earlier", type=Path, help="a checkout of an earlier release, for train_pre_attention")
+    parser.add_argument("--peer", nargs="+", choices=T5_PEERS, default=T5_PEERS, help="for translate")
+    parser.add_argument("--beam", nargs="+", type=int, default=[2, 4], help="ours, for translate")
     parser.add_argument("--precision", choices=["float32", "bfloat16", "int8"], help="the peer's, if not its quickest")
     parser.add_argument("--peer-beam", type=int, default=2, help="for translate; the row beams says which is fair")
     parser.add_argument("--text", type=Path, help="for translate: TEXT.en and TEXT.de, in place of test 2016")
     parser.add_argument("--set", action="append", default=[], help=f"changes {RECIPE} for the race")
     parser.add_argument("--turns", type=int, default=3)
     args = parser.parse_args()
-    for model, run in (("paper", args.paper_run), ("small", args.small_run)):
-        if f"translate_{model}" in args.only and not run:
-            parser.error(f"translate_{model} needs --{model}-run. Give it, or choose other rows with --only.")
+    needs = {"translate_paper": "paper_run", "translate_small": "small_run", "train_pre_attention": "earlier"}
+    for name, flag in needs.items():
+        if name in args.only and not getattr(args, flag):
+            parser.error(f"{name} needs --{flag.replace('_', '-')}. Give it, or choose other rows with --only.")
     args.data = args.data.resolve()
     benchmark = Benchmark(args)
     processor = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
     print(f"{len(os.sched_getaffinity(0))} cores of {processor and processor[1]}\n")
     print("| Work | mmnmt | Against | Ratio: median (range) |\n|---|---|---|---|")
-    for row in args.only:
-        print(getattr(benchmark, row)(), flush=True)
+    for name in args.only:
+        print(getattr(benchmark, name)(), flush=True)
 
 
 main()

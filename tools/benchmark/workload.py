@@ -43,6 +43,20 @@ def for_training(folder: Path, data: Path, config_file: str, settings: Sequence[
     return folder
 
 
+def with_blank_photos(folder: Path, data: Path) -> Path:
+    """`pre_attention.yaml` on all of Multi30K, in a config that earlier releases read too. Zeros take as long."""
+    folder.mkdir(parents=True, exist_ok=True)
+    splits = {}
+    for split, stem in SPLITS.items():
+        path, lines = folder / f"{split}.npy", read_lines(Multi30K(data).text(stem, "en"))
+        if not path.exists():  # a sparse file, which takes no space
+            np.lib.format.open_memmap(path, "w+", np.float16, (len(lines), 14, 14, 1024))
+        splits[split] = {"features": str(path)}
+    write_json(folder / "config.yaml", {"extends": "pre_attention.yaml", "data": splits})
+    write_json(folder / "mmnmt.json", {"data": str(data)})
+    return folder
+
+
 def for_adapting(folder: Path, data: Path, preset: str, precision: str) -> Path:
     """The preset's base and rank. The peer gets batches of Multi30K that are planned as ours are."""
     shape = RunFolder(preset).config().model
