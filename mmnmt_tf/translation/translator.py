@@ -259,7 +259,8 @@ class Translator:
         def rows(batch: tuple[np.ndarray, Inputs]) -> list[tuple[Any, ...]]:
             return list(zip(batch[0].tolist(), *(part.numpy() for part in run(*batch, plan.two_fit)), strict=True))
 
-        shown = tqdm(plan.batches, desc="Translating", unit="batch", delay=2, leave=False, disable=None)
+        # The most costly first, so that no core waits at the end for the other's long batch.
+        shown = tqdm(plan.batches[::-1], desc="Translating", unit="batch", delay=2, leave=False, disable=None)
         batches = ((places, self.inputs(lines, features, places)) for places in shown)
         for results in two_at_a_time(rows, batches) if plan.two_fit else map(rows, batches):
             yield from results
