@@ -22,12 +22,6 @@ class Batch(NamedTuple):
     sentences: tf.Tensor  # real rows in the step, over all replicas
     key: RandomKey
 
-    def rows(self, start: tf.Tensor | int, stop: tf.Tensor | None) -> "Batch":
-        """They keep the dropout and the weight that they have in the whole step."""
-        by_row = self.source, self.target, self.target_lengths
-        source, target, lengths = tf.nest.map_structure(lambda each: each[start:stop], by_row)
-        return Batch(source, target, lengths, self.sentences, self.key._replace(first_row=self.key.first_row + start))
-
 
 class TrainStep:
     """Minimises the sum of three losses.
@@ -107,7 +101,7 @@ class TrainStep:
         """Ops that are too small to fill the cores then have another chain of ops beside them."""
         gradients = tf.function(partial(self.gradients, parts=2), autograph=False)
         middle = tf.shape(batch.target)[0] // 2
-        halves = batch.rows(0, middle), batch.rows(middle, None)
+        halves = _rows(batch, 0, middle), _rows(batch, middle, None)
         return tf.nest.map_structure(tf.add, *map(gradients, halves))
 
     def _compiling_speeds_the_update(self) -> bool:
@@ -120,3 +114,10 @@ class TrainStep:
             l2 = self.optimizer.scale_loss(self.l2 / tf.distribute.get_strategy().num_replicas_in_sync)
             gradients = [gradient + l2 * weight.value for gradient, weight in zip(gradients, weights, strict=True)]
         self.optimizer.apply(gradients, weights)
+
+
+def _rows(batch: Batch, start: tf.Tensor | int, stop: tf.Tensor | None) -> Batch:
+    """They keep the dropout and the weight that they have in the whole step."""
+    by_row = {name: part for name, part in batch._asdict().items() if name not in ("sentences", "key")}
+    key = batch.key._replace(first_row=batch.key.first_row + start)
+    return batch._replace(key=key, **tf.nest.map_structure(lambda each: each[start:stop], by_row))

@@ -9,7 +9,8 @@ import numpy as np
 
 from mmnmt_tf.config.schema import TrainConfig
 
-_BATCH_SIZE, _REPLAY = 8, 0.375
+_REPLAY = 0.375
+_LARGE_TABLE = 1000  # rows. It has steps enough in batches of 32, which are much quicker for each row.
 _PASSES_AT_40_ROWS, _FEWEST_PASSES = 7, 2
 _FEWEST_STEPS = 24
 _HELD_OUT_FOR = 0.4  # of the steps
@@ -22,15 +23,16 @@ T = TypeVar("T")
 def recipe(rows: int, is_stock: bool = False) -> TrainConfig:
     """Each row of a small table is learnt by heart. A large one repeats its own lessons, and needs fewer passes."""
     passes = max(_PASSES_AT_40_ROWS * (40 / rows) ** 0.3, _FEWEST_PASSES)
-    steps = max(math.ceil(passes * rows / (_BATCH_SIZE * (1 - _REPLAY))), _FEWEST_STEPS)
+    batch_size, rate = (32, 1e-3) if rows >= _LARGE_TABLE else (8, 5e-4)
+    steps = max(math.ceil(passes * rows / (batch_size * (1 - _REPLAY))), _FEWEST_STEPS)
     return TrainConfig(
         replay=_REPLAY,
-        learning_rate=2e-3 if is_stock else 5e-4,  # a new adapter starts from nothing, and has symbols to learn
+        learning_rate=2e-3 if is_stock else rate,  # a new adapter starts from nothing, and has symbols to learn
         warmup_steps=3,
         decay="linear",
         decay_steps=steps,
         l2=0,
-        batch_size=_BATCH_SIZE,
+        batch_size=batch_size,
         checkpoint_every=25,
         log_every=max(10, steps // 20),
         precision="auto",
