@@ -1,5 +1,5 @@
-# Any image with Python 3.11 to 3.14 and its venv module will do.
-ARG BASE_IMAGE=python:3.11-slim
+# Any image with Python 3.14 and its venv module will do.
+ARG BASE_IMAGE=python:3.14-slim
 FROM ${BASE_IMAGE}
 
 # GPU=1 adds NVIDIA's CUDA libraries; then run with --gpus all.
@@ -11,7 +11,7 @@ COPY setup.py pyproject.toml README.md LICENSE /src/
 COPY configs /src/configs
 COPY mmnmt_tf /src/mmnmt_tf
 # Any user may write the volumes, so that `docker run --user` works too.
-RUN python3 -m venv /opt/mmnmt \
+RUN python3.14 -m venv /opt/mmnmt \
     && extras=serve && if [ "$GPU" = 1 ]; then extras=$extras,gpu; fi \
     && if [ "$HEIC" = 1 ]; then extras=$extras,heic; fi \
     && /opt/mmnmt/bin/pip install --no-cache-dir "/src[$extras]" \

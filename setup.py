@@ -2,8 +2,8 @@ from pathlib import Path
 
 from setuptools import find_packages, setup
 
-SERVE = ["fastapi>=0.115", "prometheus-client>=0.20", "uvicorn>=0.30"]
-HEIC = ["pillow-heif>=1.9"]
+SERVE = ["fastapi>=0.171", "prometheus-client>=0.27", "uvicorn>=0.59"]
+HEIC = ["pillow-heif>=1.10"]
 TEST = [*SERVE, *HEIC, "httpx", "hypothesis", "jsonschema", "pytest", "pytest-xdist", "selenium"]
 
 setup(
@@ -13,7 +13,7 @@ setup(
     long_description=Path(__file__).with_name("README.md").read_text(encoding="utf-8"),
     long_description_content_type="text/markdown",
     license="Apache-2.0 for the code; non-commercial research and education for the weights in mmnmt_tf/pretrained",
-    python_requires=">=3.11,<3.15",  # TensorFlow has no build for 3.15
+    python_requires=">=3.14,<3.15",  # TensorFlow has no build for 3.15
     packages=[*find_packages(include=["mmnmt_tf*"]), "mmnmt_tf.configs"],
     package_dir={"mmnmt_tf": "mmnmt_tf", "mmnmt_tf.configs": "configs"},
     package_data={
@@ -26,24 +26,24 @@ setup(
         "tensorflow>=2.22,<2.23",
         "tensorflow-text>=2.22,<2.23",
         "keras>=3.16,<3.17",
-        "click>=8.2",
-        "filelock>=3.16",
-        "huggingface_hub>=1.0",
-        "ijson>=3.3",
-        "lxml>=5.0",
-        "matplotlib>=3.9",
-        "nltk>=3.9.1",
-        "numpy>=2.0",
+        "click>=8.5",
+        "filelock>=4.7",
+        "huggingface_hub>=2.9",
+        "ijson>=3.6",
+        "lxml>=6.2",
+        "matplotlib>=3.11",
+        "nltk>=3.10",
+        "numpy>=2.5,<2.6",  # TensorFlow 2.22 cannot be imported with 2.6
         "openpyxl>=3.1",
-        "pillow>=11.3",
-        "pydantic>=2.9,<3",
+        "pillow>=13.1",
+        "pydantic>=2.14,<3",
         "pyyaml>=6.0",
-        "sacrebleu>=2.5,<3",
+        "sacrebleu>=2.6,<3",
         "sacremoses>=0.2,<0.3",
-        "safetensors>=0.5",
+        "safetensors>=0.8",
         "sentencepiece>=0.2",
         "tensorboard>=2.22",
-        "tqdm>=4.66",
+        "tqdm>=4.70",
     ],
     extras_require={
         "serve": SERVE,

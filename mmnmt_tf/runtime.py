@@ -10,12 +10,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from types import ModuleType
-from typing import TypeVar
 
 from mmnmt_tf.errors import InputError
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 
 
 def select_backend() -> None:
@@ -112,7 +108,7 @@ def show_progress() -> None:
     log.setLevel(logging.INFO)
 
 
-def two_at_a_time(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def two_at_a_time[Item, Result](function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """A lazy `map` on two threads. While one batch waits between two ops, the other keeps the cores busy."""
     with ThreadPoolExecutor(2) as pool:
         pending: deque[Future[Result]] = deque()

@@ -6,11 +6,9 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from filelock import FileLock
-
-T = TypeVar("T")
 
 
 def user_path(path: str | os.PathLike[str]) -> Path:
@@ -83,7 +81,7 @@ def write_json(path: Path, value: Any) -> None:
     write_text(path, json.dumps(value, indent=2, ensure_ascii=False) + "\n")
 
 
-def cached(kind: str, key: Any, compute: Callable[[], T]) -> T:
+def cached[T](kind: str, key: Any, compute: Callable[[], T]) -> T:
     """The result of `compute`, which JSON must be able to hold. A damaged or read-only cache only costs time."""
     path = cache_root() / kind / f"{digest(key)}.json"
     with suppress(OSError, ValueError):

@@ -13,7 +13,7 @@ def test_the_package_states_its_terms_its_pythons_and_its_extras(monkeypatch):
     runpy.run_path(str(Path(__file__).parents[1] / "setup.py"))
     stated = setuptools.setup.call_args.kwargs
     assert "non-commercial" in stated["license"]
-    assert list(SpecifierSet(stated["python_requires"]).filter(["3.10", "3.11", "3.14", "3.15"])) == ["3.11", "3.14"]
+    assert list(SpecifierSet(stated["python_requires"]).filter(["3.13", "3.14", "3.15"])) == ["3.14"]
     assert "heif" not in str(stated["install_requires"]) and "pillow-heif" in stated["extras_require"]["heic"][0]
 
 

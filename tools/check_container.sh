@@ -12,7 +12,7 @@ trap 'rm -rf --one-file-system "$work"' EXIT
 export BUILDAH_ISOLATION=chroot
 buildah=(buildah --root "$work/storage" --runroot "$work/state" --storage-driver vfs)
 
-debootstrap --variant=minbase --include=python3,python3-venv,ca-certificates bookworm "$work/base" >"$work/base.log"
+debootstrap --variant=minbase --include=python3.14-venv,ca-certificates testing "$work/base" >"$work/base.log"
 base=$("${buildah[@]}" from scratch)
 "${buildah[@]}" add --quiet "$base" "$work/base" /
 "${buildah[@]}" config --env PATH=/usr/sbin:/usr/bin:/sbin:/bin "$base"

@@ -86,7 +86,7 @@ def finetune(parent: str, rows: list[Pair], language: str, out: Path, settings: 
     }
 
 
-def photo_choices(translator: "mmnmt_tf.Translator", language: str) -> str:
+def photo_choices(translator: mmnmt_tf.Translator, language: str) -> str:
     """How many meanings of some ambiguous words are written, when a description's own vector stands for the photo."""
     words, vectors = list(ambiguous_words(language).items()), stored_vectors()
     cases = [(word, each) for word, found in words[:: len(words) // 15] for each in found[:2] if each.is_noun]

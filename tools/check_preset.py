@@ -24,7 +24,7 @@ def read_rows(path: Path) -> list[Row]:
     return [dict(zip(header, [*line, ""], strict=False)) for line in lines]
 
 
-def failures(translator: "mmnmt_tf.Translator", rows: Sequence[Row]) -> Iterator[tuple[Row, str]]:
+def failures(translator: mmnmt_tf.Translator, rows: Sequence[Row]) -> Iterator[tuple[Row, str]]:
     """A good translation of a row matches its expression `must`, and not `never`."""
     translations = translator.translate([row["en"].replace(r"\n", "\n") for row in rows])
     for row, translation in zip(rows, translations, strict=True):
@@ -32,7 +32,7 @@ def failures(translator: "mmnmt_tf.Translator", rows: Sequence[Row]) -> Iterator
             yield row, translation
 
 
-def check_glossary(run: str, translator: "mmnmt_tf.Translator", terms: dict[str, str], data: Path) -> list[str]:
+def check_glossary(run: str, translator: mmnmt_tf.Translator, terms: dict[str, str], data: Path) -> list[str]:
     """On validation captions, at most three for each term."""
     pairs = list(zip(*(read_lines(Multi30K(data).text("val", side)) for side in ("en", "de")), strict=True))
     cases = [

@@ -32,6 +32,9 @@ class Work(NamedTuple):
     lines: list[str]
     photos: list[Path] | None
 
+    def repeated_to(self, count: int) -> Work:
+        return Work(list(islice(cycle(self.lines), count)), self.photos and list(islice(cycle(self.photos), count)))
+
     def encoded_photos(self) -> list[bytes]:
         return [path.read_bytes() for path in self.photos] if self.photos else [b""] * len(self.lines)
 
@@ -100,7 +103,7 @@ def main() -> None:
         print(f"| Seconds | {' | '.join(interfaces)} |\n|---|{'---|' * len(interfaces)}")
         for kind, whole in kinds.items():
             for count in args.counts:
-                work, cells, results = Work(*(part and list(islice(cycle(part), count)) for part in whole)), [], []
+                work, cells, results = whole.repeated_to(count), [], []
                 for translate in interfaces.values():
                     start = time.perf_counter()
                     results.append(translate(work))

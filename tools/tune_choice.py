@@ -70,7 +70,7 @@ def main() -> None:
     def report(name: str, weight: float) -> None:
         found = [each.with_photos(weight) for each in (ambiguous, settled, ordinary)]
         spoilt, changed = (
-            sum(map(str.__ne__, *pair)) for pair in [(found[1], settled.plain), (found[2], ordinary.plain)]
+            sum(map(str.__ne__, *pair, strict=True)) for pair in [(found[1], settled.plain), (found[2], ordinary.plain)]
         )
         score = tokenized_bleu(translator, found[2], references)
         print(f"{name}: {dejavu.shares(found[0])}; {spoilt} settled changed; BLEU {score:.2f}, {changed} changed")

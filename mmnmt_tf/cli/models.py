@@ -27,10 +27,10 @@ def models(runs: tuple[Path, ...], names: tuple[str, ...]) -> None:
     folders = [RunFolder(run) for run in runs] or [RunFolder(path) for path in PRESETS.values()]
     rows = [header, *([*_cells(run), describe_terms(terms_of(run))] for run in folders)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    options.print_lines("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    options.print_lines("  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows)
 
 
-def _cells(run: "RunFolder") -> list[str]:
+def _cells(run: RunFolder) -> list[str]:
     config, bleu = run.config(), run.manifest().get("card", {}).get("bleu", {})
     base, size = config.model.base, sum(path.stat().st_size for path in run.path.rglob("*") if path.is_file())
     return [

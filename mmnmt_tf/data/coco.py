@@ -44,7 +44,7 @@ def _json_file(path: Path) -> Iterator[IO[bytes]]:
             file.seek(0)
         try:
             yield file
-        except (ijson.JSONError, UnicodeError, ArithmeticError):
+        except ijson.JSONError, UnicodeError, ArithmeticError:
             raise InputError(f"{_fault(path)}. Mend it, or save it again as UTF-8 JSON.") from None
 
 
@@ -59,6 +59,6 @@ def _fault(path: Path) -> str:
         return f"{path}, line {line}: this is not UTF-8 text"
     except json.JSONDecodeError as error:
         return f"{path}, line {error.lineno}, column {error.colno}: this is not JSON ({error.msg})"
-    except (ValueError, RecursionError):
+    except ValueError, RecursionError:
         pass
     return f"{path} holds what JSON does not allow, such as NaN"

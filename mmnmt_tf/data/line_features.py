@@ -17,15 +17,15 @@ class LineFeatures(NamedTuple):
     fetch: Fetch | None = None
 
     @classmethod
-    def none(cls, sentences: int) -> "LineFeatures":
+    def none(cls, sentences: int) -> LineFeatures:
         return cls(np.full(sentences, -1))
 
     @classmethod
-    def packed(cls, present: Sequence[bool], fetch: Fetch) -> "LineFeatures":
+    def packed(cls, present: Sequence[bool], fetch: Fetch) -> LineFeatures:
         """For a `fetch` that numbers only the photos that are present."""
         return cls(np.where(present, np.cumsum(present) - 1, -1), fetch)
 
-    def held(self) -> "LineFeatures":
+    def held(self) -> LineFeatures:
         """Fetched once, to be taken several times."""
         present = self.rows >= 0
         if self.fetch is None or not present.any():

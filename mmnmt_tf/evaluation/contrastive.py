@@ -47,7 +47,7 @@ def read_items(folder: Path, config: Config) -> Items:
     return Items(sentences, correct, incorrect, photos, skipped=len(columns[0]) - len(kept))
 
 
-def contrastive_accuracy(translator: "Translator", items: Items) -> dict[str, Any]:
+def contrastive_accuracy(translator: Translator, items: Items) -> dict[str, Any]:
     correct, incorrect = (
         [total / tokens for total, tokens in translator.score(items.sentences, lines, items.photos)]
         for lines in (items.correct, items.incorrect)

@@ -49,7 +49,7 @@ def find_test_sets(config: Config, data_dir: Path) -> list[EvaluationSet]:
     raise multi30k.missing(multi30k.raw)
 
 
-def score_test_set(translator: "Translator", test: EvaluationSet, beam: int | None) -> dict[str, Any]:
+def score_test_set(translator: Translator, test: EvaluationSet, beam: int | None) -> dict[str, Any]:
     """A model that needs its photo is scored on the lines that have one, and has no scores if there are none."""
     pipeline = translator.pipeline
     kept = [line for line, photo in enumerate(test.photos) if photo or not pipeline.needs_photo]

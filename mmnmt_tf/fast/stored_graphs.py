@@ -46,7 +46,9 @@ class StoredFunction:
             weakref.finalize(self, context.remove_function, each.signature.name).atexit = False
         call = graph.node[0].attr
         self._name, self._variables = call["f"].func.name, [variables[place] for place in call["variables"].list.i]
-        self._outputs = list(map(tf.TensorSpec, call["shapes"].list.shape, map(tf.as_dtype, call["types"].list.type)))
+        self._outputs = list(
+            map(tf.TensorSpec, call["shapes"].list.shape, map(tf.as_dtype, call["types"].list.type), strict=True)
+        )
 
     def __call__(self, *inputs: tf.Tensor) -> list[tf.Tensor]:
         # TensorFlow's optimiser would take as long as tracing, and finds nothing to gain.

@@ -165,7 +165,7 @@ def _orientation(image: Image.Image) -> int:
     """Only this tag is read. Pillow's `exif_transpose` writes all tags again, and fails on any malformed one."""
     try:
         return int(image.getexif().get(ExifTags.Base.Orientation, 1))
-    except (SyntaxError, ValueError, TypeError, struct.error):
+    except SyntaxError, ValueError, TypeError, struct.error:
         return 1
 
 

@@ -55,7 +55,7 @@ class FeatureStore:
         """float16 (len(rows), positions, width), with the positions in reading order."""
         return _by_position(self._array[self._rows[np.asarray(rows, np.intp)]], self.spec)
 
-    def part(self, rows: Sequence[int]) -> "FeatureStore":
+    def part(self, rows: Sequence[int]) -> FeatureStore:
         """A store of these rows alone. Nothing is read."""
         part = copy.copy(self)
         part._rows = self._rows[np.asarray(rows, np.intp)]

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Any
 
 import keras
 import tensorflow as tf
@@ -13,7 +13,6 @@ from mmnmt_tf.fast.journal import project
 from mmnmt_tf.layers.adapters import LowRankUpdate
 
 Shape = tuple[Any, ...]
-T = TypeVar("T")
 with_kernels = ContextVar("with_kernels", default=True)
 
 
@@ -76,7 +75,7 @@ def with_leading_axes_of(model: tf.Tensor, rows: tf.Tensor) -> tf.Tensor:
     return tf.ensure_shape(shaped, [*model.shape[:-1], rows.shape[-1]])
 
 
-def find_class(name: str, built_in: Mapping[str, type[T]], base: type[T]) -> type[T]:
+def find_class[T](name: str, built_in: Mapping[str, type[T]], base: type[T]) -> type[T]:
     """A built-in class, or one registered with Keras. This imports nothing, so a stored name cannot run code."""
     found = built_in.get(name) or keras.saving.get_registered_object(name)
     if not (isinstance(found, type) and issubclass(found, base)):

@@ -42,7 +42,7 @@ class T5Checkpoint:
         try:
             self._config = config = json.loads(path.read_bytes())
             required = _REQUIRED | {"d_kv": config["d_model"] // config["num_heads"]}
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             raise InputError(f"{path} is not the config of a T5 model. Name one such as google-t5/t5-small.") from None
         for key, value in required.items():
             if config.get(key, value) != value:

@@ -124,7 +124,7 @@ def _numbers(value: Any, shape: tuple[int, ...], place: str) -> np.ndarray:
     try:
         with np.errstate(over="ignore"):
             array = np.asarray(value, np.float32)
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         raise InputError(f"{place} must be nested lists of numbers, of shape {shape}.") from None
     if array.shape != shape:
         raise InputError(f"{place} has shape {array.shape}, but must have shape {shape}.")

@@ -123,7 +123,7 @@ def _read_settings(path: Path) -> dict[str, Any]:
             defaults |= {"keeps_line_breaks": False, "review": {}}
             later = {key: settings.get(key, default) for key, default in defaults.items()}
             return {key: settings[key] for key in _SETTINGS} | later
-    except (OSError, ValueError, KeyError, TypeError):
+    except OSError, ValueError, KeyError, TypeError:
         raise InputError(f"{path} is missing or damaged. Export the run again with mmnmt export.") from None
     raise InputError(f"{path} has format {settings['format_version']}, which is newer than this mmnmt. Upgrade mmnmt.")
 

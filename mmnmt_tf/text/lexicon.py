@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Sequence
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -10,7 +9,6 @@ from mmnmt_tf.errors import InputError
 from mmnmt_tf.text.lines import read_lines
 from mmnmt_tf.text.moses import Moses
 
-Word = TypeVar("Word", bound=Hashable)
 _ROUNDS = 5
 
 _COLOUR_STEMS = {
@@ -40,7 +38,7 @@ COLOURS = {
 }
 
 
-def likely_translations(
+def likely_translations[Word: Hashable](
     sources: Sequence[Sequence[Word]], targets: Sequence[Sequence[Word]], count: int
 ) -> dict[Word, list[Word]]:
     """Each source word's likeliest target words, best first, by IBM model 1 without an empty word."""
@@ -67,7 +65,7 @@ def likely_translations(
     }
 
 
-def _numbered(sentences: Sequence[Sequence[Word]]) -> tuple[list[Word], list[np.ndarray]]:
+def _numbered[Word: Hashable](sentences: Sequence[Sequence[Word]]) -> tuple[list[Word], list[np.ndarray]]:
     numbers: dict[Word, int] = {}
     ids = [np.array([numbers.setdefault(word, len(numbers)) for word in words], np.int64) for words in sentences]
     return list(numbers), ids

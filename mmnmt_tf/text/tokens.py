@@ -14,14 +14,14 @@ class Tokens(NamedTuple):
     line_count: tf.Tensor
 
     @classmethod
-    def of(cls, lines: tf.Tensor, separator: str = "") -> "Tokens":
+    def of(cls, lines: tf.Tensor, separator: str = "") -> Tokens:
         """Split at `separator`, or at white space. No token is empty."""
         indices, text, _ = tf.raw_ops.StringSplitV2(input=lines, sep=separator)
         kept = tf.where(tf.not_equal(text, ""))[:, 0]
         return cls(tf.gather(text, kept), tf.gather(indices[:, 0], kept), tf.size(lines))
 
     @classmethod
-    def matching(cls, lines: tf.Tensor, pattern: str) -> "Tokens":
+    def matching(cls, lines: tf.Tensor, pattern: str) -> Tokens:
         """Cut after each match."""
         return cls.of(tf.strings.regex_replace(lines, pattern, rf"\0{CUT}"), CUT)
 

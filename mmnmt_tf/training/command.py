@@ -84,6 +84,6 @@ def _is_chief(config: Config) -> bool:
         setting = json.loads(os.environ["TF_CONFIG"])
         task = setting["task"]["type"], setting["task"]["index"]
         return task == ("chief" if "chief" in setting["cluster"] else "worker", 0)
-    except (KeyError, TypeError, ValueError):
+    except KeyError, TypeError, ValueError:
         example = '{"cluster": {"worker": ["host1:2222", "host2:2222"]}, "task": {"type": "worker", "index": 0}}'
         raise InputError(f"train.distribute is multi_worker, so TF_CONFIG must be set like {example}.") from None

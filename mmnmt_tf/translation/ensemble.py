@@ -84,7 +84,7 @@ def attention(models: Sequence[Seq2Seq], source: Source, targets: tf.Tensor) -> 
     _, of_steps = loop(lambda *now: _step(models, *now)[1:], tf.transpose(previous), states, memories)
     of_steps = tf.nest.map_structure(lambda by_time: tf.transpose(by_time, [1, 2, 0, 3]), of_steps)
     by_name: dict[str, list[tf.Tensor]] = {}
-    for maps in map(operator.or_, of_steps, of_sentences):
+    for maps in map(operator.or_, of_steps, of_sentences, strict=True):
         if "words_to_image" in maps:  # a gated model sees the photo through the words that it attends to
             maps["image"] = tf.einsum("bnts,bsp->bntp", maps["words"], maps.pop("words_to_image"))
         for name, weights in maps.items():

@@ -34,7 +34,7 @@ class Network:
     def attention(self, source: Source, targets: tf.Tensor) -> AttentionMaps:
         return ensemble.attention(self.models, source, targets)
 
-    def for_export(self) -> "Network":
+    def for_export(self) -> Network:
         return self
 
 

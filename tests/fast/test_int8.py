@@ -37,7 +37,7 @@ def test_the_product_and_its_gradient_are_close_whatever_the_scales():
     rows = np.float32(random.normal(size=(20, 96)) * sizes * 10 ** random.uniform(-3, 3, (20, 1)))
     rows[0], matrix[:, 0], matrix[0] = 0, 0, 0
     found = Int8Matrix(rounded(matrix))(tf.constant(rows)).numpy()
-    assert not found[0].any() and max(map(error, found[1:], rows[1:] @ matrix)) < 0.1
+    assert not found[0].any() and max(map(error, found[1:], rows[1:] @ matrix, strict=True)) < 0.1
     upstream = np.float32(random.normal(size=(20, 50)))
     with tf.GradientTape() as tape:
         tape.watch(x := tf.constant(rows))

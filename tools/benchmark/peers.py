@@ -12,6 +12,7 @@ class Peer:
 
     title: str
     requirements: tuple[str, ...]
+    python: str = sys.executable
 
 
 PEERS = {
@@ -19,19 +20,21 @@ PEERS = {
         title="OpenNMT-tf",
         # The extra allows a range of TensorFlow releases, and speed depends on which one it is.
         requirements=("OpenNMT-tf[tensorflow]==2.32.0", "tensorflow==2.12.1", "tensorflow-text==2.12.1"),
+        python="python3.11",  # the last that this TensorFlow has a build for
     ),
     "joeynmt": Peer(
         title="JoeyNMT",
         # JoeyNMT imports importlib_metadata without declaring it.
         requirements=("joeynmt==2.3.0", "torch==2.13.0", "importlib_metadata"),
+        python="python3.11",  # as it was measured
     ),
     "ctranslate2": Peer(
         title="CTranslate2",
-        requirements=("ctranslate2==4.9.5", "sacrebleu"),
+        requirements=("ctranslate2==4.9.6", "sacrebleu"),
     ),
     "transformers": Peer(
         title="transformers",
-        requirements=("torch==2.13.0", "transformers==5.27.1", "peft==0.22.0", "pillow", "sacrebleu"),
+        requirements=("torch==2.16.0", "transformers==5.27.1", "peft==0.22.0", "pillow", "sacrebleu"),
     ),
 }
 
@@ -48,7 +51,7 @@ def ensure_installed(name: str, root: Path) -> Path:
         return python
 
     print(f"Installing {peer.title} into {environment}", file=sys.stderr)
-    subprocess.run([sys.executable, "-m", "venv", "--clear", environment], check=True)
+    subprocess.run([peer.python, "-m", "venv", "--clear", environment], check=True)
     subprocess.run([python, "-m", "pip", "install", "--quiet", *peer.requirements], check=True, stdout=sys.stderr)
     receipt.write_text(wanted)
     return python

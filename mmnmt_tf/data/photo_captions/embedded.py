@@ -80,7 +80,7 @@ def _decoded(value: Any, encoding: str, kind: str) -> str:
         # Pillow gives EXIF's bytes as Latin-1, which loses none of them. A NUL ends the text.
         content = value.encode("latin-1") if isinstance(value, str) else bytes(value or b"")
         return content.decode(encoding).partition("\0")[0]
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         raise InputError(
             f"its {kind} is not {encoding} text. Name its encoding with --encoding, such as windows-1252 or utf-8."
         ) from None

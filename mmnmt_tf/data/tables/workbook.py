@@ -86,7 +86,7 @@ class WorkbookTable(Table):
     def _explained(self) -> Iterator[None]:
         try:
             yield
-        except (InputError, MemoryError):
+        except InputError, MemoryError:
             raise
         except Exception as error:  # zipfile, the XML parsers and openpyxl raise a dozen kinds
             problem = f"{self._path} is not a whole .xlsx workbook ({error})"

@@ -80,7 +80,7 @@ def _pooled(patches: tf.Tensor, w: Weights) -> tf.Tensor:
     """One learnt query attends to the patches."""
     probe = tf.tile(w["head.probe"], [tf.shape(patches)[0], 1, 1])  # (N, 1, width)
     matrices, biases = (tf.split(w[f"head.attention.in_proj_{part}"], 3) for part in ("weight", "bias"))
-    queries, keys, values = map(_affine, (probe, patches, patches), matrices, biases)
+    queries, keys, values = map(_affine, (probe, patches, patches), matrices, biases, strict=True)
     x = _dense(_attention(queries, keys, values), w, "head.attention.out_proj")
     return x + _mlp(_normed(x, w, "head.layernorm"), w, "head.mlp")
 

@@ -76,7 +76,7 @@ class Examples:
         other_source, other_target = self._pairs[generator.integers(len(self._pairs))]
         if not (source.endswith(".") and target.endswith(".") and set(other_source).isdisjoint(COPIED)):
             return source, target
-        joint = generator.choice([". ", ". ", " ... ", "; ", " - ", ": "])
+        joint = str(generator.choice([". ", ". ", " ... ", "; ", " - ", ": "]))
         return source[:-1] + joint + other_source, target[:-1] + joint + other_target
 
 
@@ -84,7 +84,7 @@ def _with_tags(source: str, target: str, links: list[Link], generator: np.random
     """Around some phrases and their translations, or around the whole sentence."""
     phrases = [((0, len(source)), (0, len(target)))]
     if generator.random() > 0.1:
-        phrases = _phrases(links, generator.choice([1, 1, 1, 2, 2, 3, 4]), generator)
+        phrases = _phrases(links, int(generator.choice([1, 1, 1, 2, 2, 3, 4])), generator)
     lines = []
     for side, line in enumerate((source, target)):
         tagged = {}

@@ -22,7 +22,7 @@ class Compared(NamedTuple):
 def against_targets(lines: Compared, targets: Sequence[str]) -> dict[str, Any]:
     figures: dict[str, Any] = {"count": len(targets)}
     for when, found in (("before", lines.before), ("after", lines.after)):
-        figures[f"exact_{when}"] = sum(map(str.__eq__, found, targets))
+        figures[f"exact_{when}"] = sum(map(str.__eq__, found, targets, strict=True))
         figures[f"chrf_{when}"] = _chrf(found, targets)
     missed = [place for place, target in enumerate(targets) if lines.after[place] != target]
     examples = [_example(lines, place) | {"wanted": targets[place]} for place in missed[:_EXAMPLES]]

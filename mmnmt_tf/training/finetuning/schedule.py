@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from itertools import count, islice
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,8 +15,6 @@ _FEWEST_STEPS = 24
 _HELD_OUT_FOR = 0.4  # of the steps
 _CATCHING_UP = 3  # times as often as the other rows, since the rate has fallen by the time that they join
 _SORTED_TOGETHER = 8  # steps
-
-T = TypeVar("T")
 
 
 def recipe(rows: int, is_stock: bool = False) -> TrainConfig:
@@ -45,7 +42,7 @@ def last_step_without_held_out(train: TrainConfig) -> int:
     return math.ceil(_HELD_OUT_FOR * train.decay_steps)
 
 
-def planned_steps(
+def planned_steps[T](
     rows: Sequence[T],
     held_out: Sequence[T],
     replay: Sequence[T],
@@ -70,6 +67,6 @@ def replayed_in_a_step(train: TrainConfig) -> int:
     return min(round((train.replay or 0) * train.batch_size), train.batch_size - 1)
 
 
-def _shuffled(pairs: Sequence[T], generator: np.random.Generator) -> Iterator[T]:
+def _shuffled[T](pairs: Sequence[T], generator: np.random.Generator) -> Iterator[T]:
     while True:
         yield from (pairs[place] for place in generator.permutation(len(pairs)))

@@ -132,7 +132,7 @@ class Job:
         return glossary_for(RunFolder(self.runs[0]), self.glossary)
 
     @cached_property
-    def _translator(self) -> "Translator":
+    def _translator(self) -> Translator:
         return translator_with_terms(self.runs, self._terms, self.gender)
 
 

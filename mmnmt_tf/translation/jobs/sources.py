@@ -34,7 +34,7 @@ class Sources:
     def images_origin(self) -> str:
         return str(self.images or self.features or "--image")
 
-    def read_images(self, runs: Sequence[Path]) -> "list[Path | None] | FeatureStore | None":
+    def read_images(self, runs: Sequence[Path]) -> list[Path | None] | FeatureStore | None:
         """The photos' paths or the features, if the runs read any. The photos are not opened yet."""
         from mmnmt_tf.data.photo_list import read_photo_list
         from mmnmt_tf.images.store import FeatureStore
@@ -56,7 +56,7 @@ class Sources:
             return store
         return read_photo_list(self.images, self.image_dir or self.images.parent) if self.images else [self.image]
 
-    def read(self, runs: Sequence[Path]) -> tuple[list[str], "Images | None"]:
+    def read(self, runs: Sequence[Path]) -> tuple[list[str], Images | None]:
         """All sentences and their photos or features, checked against the runs before TensorFlow starts."""
         from mmnmt_tf.images.store import FeatureStore
         from mmnmt_tf.translation.jobs.rows import RowChecker, line_rows
@@ -70,14 +70,14 @@ class Sources:
         return sentences, [row.photo for row in rows] if isinstance(images, list) else images
 
 
-def load_translator(runs: Sequence[Path], glossary: Path | None = None, gender: bool = True) -> "Translator":
+def load_translator(runs: Sequence[Path], glossary: Path | None = None, gender: bool = True) -> Translator:
     from mmnmt_tf.runs.folder import RunFolder
     from mmnmt_tf.translation.glossary import glossary_for
 
     return translator_with_terms(runs, glossary_for(RunFolder(runs[0]), glossary), gender)
 
 
-def translator_with_terms(runs: Sequence[Path], terms: "Entries | None", gender: bool = True) -> "Translator":
+def translator_with_terms(runs: Sequence[Path], terms: Entries | None, gender: bool = True) -> Translator:
     from mmnmt_tf.runs.folder import RunFolder
 
     start_tensorflow(two_batches=RunFolder(runs[0]).config().model.base is not None)
