@@ -10,10 +10,12 @@ import pytest
 import tensorflow as tf
 
 from mmnmt_tf import Translator
+from mmnmt_tf.config import load_config
 from mmnmt_tf.pretrained.meaning_tables import ambiguous_words, stored_vectors
 from mmnmt_tf.runs.folder import RunFolder
 from mmnmt_tf.training.finetuning import lessons, replay, report, schedule
 from mmnmt_tf.training.finetuning.rows import in_ordinary_case
+from mmnmt_tf.training.finetuning.tuner import stock_vocabularies
 from tests.corpora import PAIRS, invoke, output, write_lines
 from tests.model.oracle import log_softmax
 from tests.processes import assert_same_state, contents
@@ -70,6 +72,12 @@ def test_a_stock_model_is_drilled_in_the_symbols_and_no_model_sees_the_unseen_se
     assert all(any(mark in source for source, _ in drills) for mark in ("⟦", "<b>", "#"))
     assert all(source == target for source, target in drills if "⟦" not in source)
     assert len(kept) > 100 and set(replay.unseen_sentences()).isdisjoint(source for source, _ in kept + drills)
+
+
+def test_a_stock_model_gains_the_tables_letters_and_takes_none_for_a_word(tiny_t5):
+    vocabularies = stock_vocabularies(load_config("pretrained.yaml", [f"model.base={tiny_t5}"]), ["a × Ø"])
+    assert "Ø" in vocabularies.pretrained.alphabet
+    assert vocabularies.masker("de").mask(tf.constant(["A man in a hat."])).copies.numpy().tolist() == [b""]
 
 
 def test_a_row_in_capitals_is_learnt_in_ordinary_case():

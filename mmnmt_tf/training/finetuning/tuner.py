@@ -10,6 +10,7 @@ from typing import Any
 import keras
 import numpy as np
 
+from mmnmt_tf.config import Config
 from mmnmt_tf.data.corpus import Split
 from mmnmt_tf.data.line_features import LineFeatures
 from mmnmt_tf.errors import InputError
@@ -158,9 +159,8 @@ class Tuner(Trainer):
         return min(schedule.last_step_without_held_out(train), train.max_steps or train.decay_steps or 0)
 
     def _new_vocabularies(self) -> Vocabularies:
-        """A stock model gains every letter that it may have to write, however rare that is in the table."""
         written = [*(target for _, target in self._rows), *replay.nouns(self.config.data.target_language)]
-        return Vocabularies.for_base(self.config, [], ["".join(set("".join(written))) * 100])
+        return stock_vocabularies(self.config, written)
 
     def _learn_word_lists(self) -> None:
         sources, targets = zip(*self._rows, *self.notes.replay, *self.notes.drills, strict=True)
@@ -244,6 +244,13 @@ class Tuner(Trainer):
     def _load_notes(self) -> None:
         self.predicted = self.run.read_arrays(self.run.replay_file)
         self.notes = Notes(**self.run.read_notes(self.run.replay_file)["notes"])
+
+
+def stock_vocabularies(config: Config, written: Sequence[str]) -> Vocabularies:
+    """A stock model gains every letter that it may have to write, however rare that is in the table."""
+    letters = "".join(sorted(set("".join(written))))
+    # Those letters are no text. An `a` among them would pass for a German word, and English captions would be copied.
+    return replace(Vocabularies.for_base(config, [], [letters * 100]), languages={})
 
 
 def _rows_of(split: Split) -> list[Pair]:
