@@ -21,6 +21,7 @@ from typing import Any, NamedTuple
 
 from serve_benchmark import HOST, read_examples, running_server
 
+from mmnmt_tf.runtime import two_at_a_time
 from mmnmt_tf.serving.protocol import MAX_BATCH
 from mmnmt_tf.text.lines import read_lines
 from mmnmt_tf.translation.jobs.sources import load_translator
@@ -50,7 +51,11 @@ def by_command_line(arguments: list[str], work: Work) -> list[str]:
 
 
 def by_saved_model(signature: Callable[..., Any], work: Work) -> list[str]:
-    return [each.decode() for each in signature(text=work.lines, image=work.encoded_photos())["translation"].numpy()]
+    """Two calls at a time, since this process gives each op one thread."""
+    photos, size = work.encoded_photos(), -(-len(work.lines) // 2)
+    halves = [slice(start, start + size) for start in range(0, len(work.lines), size)]
+    results = two_at_a_time(lambda half: signature(text=work.lines[half], image=photos[half]), halves)
+    return [each.decode() for result in results for each in result["translation"].numpy()]
 
 
 def by_rest(port: int, most: int, work: Work) -> list[str]:
