@@ -127,9 +127,8 @@ def _sentence(line: str, hints: Sequence[str], marks: bool, generator: random.Ra
     else:
         stand_ins = {name: f"#{name}" for name in _ACRONYMS[: generator.choice([1, 1, 2, 3])]}
         first, *more = stand_ins
-        plain = generator.choice([first, f"{word} {first}"]) + "".join(
-            map(str.__add__, (" from ", " and "), more, strict=False)
-        )
+        others = "".join(joint + name for joint, name in zip((" from ", " and "), more, strict=False))
+        plain = generator.choice([first, f"{word} {first}"]) + others
         marked = re.sub("|".join(stand_ins), lambda name: stand_ins[name[0]], plain)
     before, after = line[: slot.start()], line[slot.end() :]
     return Sentence(before + marked + after, before + plain + after, stand_ins)
